@@ -1,0 +1,1 @@
+"""The compiled core: states in one buffer, vector maths, and the sample loop."""

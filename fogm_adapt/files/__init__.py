@@ -1,0 +1,1 @@
+"""Audio and table files: bytes to arrays and back."""

@@ -1,0 +1,1 @@
+"""Models from recorded input and output."""

@@ -1,0 +1,1 @@
+"""Structures: they check the input, own the state and make the regressor."""
