@@ -1,0 +1,66 @@
+"""One problem for an adaptive filter, and how an answer to it is scored."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Signal = NDArray[np.float64]
+DEEPEST_DB = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Signals for a filter, with the truth about them where it is known.
+
+    Attributes
+    ----------
+    name : str
+    x : ndarray, shape (n,) or (n, n_inputs)
+        The reference, or the plant's input.
+    d : ndarray, shape (n,)
+        The measured signal.
+    structure : {"fir", "arx", "iir"}
+        The kind of filter that the scene calls for.
+    settings : dict
+        Keyword arguments of that filter, such as ``{"n_taps": 64}``.
+    clean : ndarray, shape (n,), optional
+        `d` without its noise. Without it, estimates are scored against `d`.
+    true_weights : ndarray, shape (n // frame, n_weights), optional
+        The weights that made `clean`, at the end of each frame.
+    frame : int
+        Samples in one frame of the score.
+    pause : float
+        Frames with no more than this share of the mean power are not scored.
+    sample_rate : float, optional
+    """
+
+    name: str
+    x: Signal = field(repr=False)
+    d: Signal = field(repr=False)
+    structure: Literal["fir", "arx", "iir"]
+    settings: dict
+    clean: Signal | None = field(default=None, repr=False)
+    true_weights: Signal | None = field(default=None, repr=False)
+    frame: int = 400
+    pause: float = 0.0
+    sample_rate: float | None = None
+
+    def learning_curve(self, estimate: Signal) -> Signal:
+        """The estimate's error in each frame, in dB against the signal; NaN in pauses."""
+        target = self.d if self.clean is None else self.clean
+        power = frame_power(target, self.frame)
+        power[power <= self.pause * power.mean()] = np.nan
+        error = frame_power(estimate - target, self.frame)
+        return 10 * np.log10(error / power + 10 ** (-DEEPEST_DB / 10))
+
+    def score(self, estimate: Signal) -> float:
+        """The dB removed, as a mean over frames, so that speed and depth both count."""
+        return -float(np.nanmean(self.learning_curve(estimate)))
+
+
+def frame_power(signal: Signal, frame: int) -> Signal:
+    """The mean square of each whole frame."""
+    frames = signal[: len(signal) // frame * frame].reshape(-1, frame)
+    return np.einsum("ij,ij->i", frames, frames, dtype=np.float64) / frame
