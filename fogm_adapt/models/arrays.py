@@ -1,0 +1,38 @@
+"""Turning what users pass into arrays of real numbers."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fogm_adapt.errors import InputError
+
+Array = NDArray[np.float64]
+
+
+def real_array(name: str, values: ArrayLike) -> Array:
+    """Return `values` as float64, without a copy where possible; masked cells become NaN."""
+    try:
+        array = np.asanyarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        return np.ma.filled(array.astype(np.float64, copy=False), np.nan)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must hold real numbers: {error}") from error
+
+
+def columns(name: str, values: ArrayLike, count: int | None = None) -> Array:
+    """Return a signal with shape (samples, channels), of `count` channels if that is given."""
+    array = real_array(name, values)
+    table = array[:, None] if array.ndim == 1 else array
+    if table.ndim != 2 or table.shape[1] == 0 or count not in (None, table.shape[1]):
+        wanted = f"(samples, {count or 'channels'})"
+        raise InputError(f"{name} must have shape {wanted}, with time first, not {array.shape}")
+    return table
+
+
+def finite(name: str, array: Array) -> Array:
+    """Return `array`, or refuse it, naming the first entry that is NaN or infinite."""
+    bad = ~np.isfinite(array)
+    if bad.any():
+        place = f"[{np.argwhere(bad)[0][0]}]" if array.ndim else ""
+        raise InputError(f"{name}{place} is {array[bad][0]}; it must be a finite number")
+    return array

@@ -1,0 +1,268 @@
+"""A difference equation from one or several inputs to one output."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fogm_adapt.errors import InputError, real_number, whole_number
+from fogm_adapt.models import exports, saving
+from fogm_adapt.models.arrays import Array, columns, finite, real_array
+from fogm_adapt.models.equation import difference_equation
+from fogm_adapt.storage import PathLike
+
+if TYPE_CHECKING:
+    from fogm_adapt.models.multi_output import MultiOutputModel
+
+MAX_LAGS = 100_000
+MAX_RESPONSE = 10_000_000
+
+
+class LinearModel:
+    """The model ``a[0] y[n] + a[1] y[n-1] + … = b[0] u[n] + b[1] u[n-1] + … + offset``.
+
+    Parameters
+    ----------
+    a : array_like, shape (na + 1,)
+        ``[1, a1, …]``.
+    b : array_like, shape (nk + nb,) or (nk + nb, n_inputs)
+        With `nk` leading zeros, so that ``scipy.signal.lfilter(b, a, u)`` is the response to `u`.
+    offset : float
+        The constant on the right of the equation.
+    sample_time : float, optional
+        The time from one sample to the next.
+    noise : array_like, optional
+        ``[1, d1, …]``, the filter that whitens measured minus simulated output; `predict` uses
+        it. The default is `a`, as in an ARX model.
+    rest_input, rest_output : array_like and float, optional
+        The levels before a simulation starts. The default is zero input and the output at which
+        the model then settles.
+    input_names, output_name : sequence of str and str, optional
+
+    Examples
+    --------
+    >>> LinearModel([1, -0.8], [0, 0.5]).simulate([1, 1, 1])
+    array([0. , 0.5, 0.9])
+    """
+
+    def __init__(
+        self,
+        a: ArrayLike,
+        b: ArrayLike,
+        offset: float = 0.0,
+        sample_time: float | None = None,
+        *,
+        noise: ArrayLike | None = None,
+        rest_input: ArrayLike | None = None,
+        rest_output: float | None = None,
+        input_names: Sequence[str] | None = None,
+        output_name: str = "y",
+    ) -> None:
+        self.a = _monic("a", a)
+        self._b = finite("b", columns("b", b)).copy()
+        whole_number("the length of b", len(self._b), 1, MAX_LAGS)
+        self.offset = real_number("offset", offset, -np.inf) + 0.0
+        self.sample_time = None if sample_time is None else real_number("sample_time", sample_time)
+        self.noise = self.a if noise is None else _monic("noise", noise)
+        count = self.n_inputs
+        level = np.zeros(count) if rest_input is None else real_array("rest_input", rest_input)
+        self.rest_input = finite("rest_input", level).flatten()
+        if input_names is None:
+            input_names = ["u"] if count == 1 else [f"u{i + 1}" for i in range(count)]
+        self.input_names, self.output_name = tuple(map(str, input_names)), str(output_name)
+        if not len(self.input_names) == len(self.rest_input) == count:
+            raise InputError(f"input_names and rest_input need {count} entries, one for each input")
+        if rest_output is None:
+            drive = self._b.sum(axis=0) @ self.rest_input + self.offset
+            rest_output = drive / self.a.sum() if self.a.sum() else 0.0
+        self.rest_output = real_number("rest_output", rest_output, -np.inf)
+
+    @property
+    def b(self) -> Array:
+        """Shape (nk + nb,) for one input, and (nk + nb, n_inputs) for several."""
+        return self._b[:, 0] if self.n_inputs == 1 else self._b
+
+    @property
+    def n_inputs(self) -> int:
+        return self._b.shape[1]
+
+    @property
+    def na(self) -> int:
+        """The number of past outputs in the equation."""
+        return len(self.a) - 1
+
+    @property
+    def nb(self) -> Any:
+        """The number of coefficients after the delay; a tuple for several inputs."""
+        return self._each([len(np.trim_zeros(b)) for b in self._b.T])
+
+    @property
+    def nk(self) -> Any:
+        """The delay in samples; a tuple for several inputs."""
+        return self._each([int(np.argmax(b != 0)) for b in self._b.T])
+
+    @property
+    def poles(self) -> NDArray[np.complex128]:
+        """The roots of `a`. The poles at the origin that only delay are left out."""
+        return np.roots(self.a).astype(complex)
+
+    @property
+    def zeros(self) -> Any:
+        """The roots of `b`; a tuple of arrays for several inputs."""
+        return self._each([np.roots(np.trim_zeros(b)).astype(complex) for b in self._b.T])
+
+    @property
+    def gain(self) -> Any:
+        """The steady-state change of output per unit of input; a tuple for several inputs."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self._each((self._b.sum(axis=0) / self.a.sum()).tolist())
+
+    @property
+    def is_stable(self) -> bool:
+        return bool(np.all(np.abs(self.poles) < 1))
+
+    @property
+    def equation(self) -> str:
+        """The difference equation, such as ``y[n] = 0.8 y[n-1] + 0.5 u[n-1]``."""
+        return difference_equation(self.a, self._b, self.offset, self.input_names, self.output_name)
+
+    def simulate(self, u: ArrayLike, y: ArrayLike | None = None) -> Array:
+        """The output for the input `u`, in the original units.
+
+        Parameters
+        ----------
+        u : array_like, shape (n,) or (n, n_inputs)
+        y : array_like, shape (n,), optional
+            The measured output, for a record that does not start at rest. It sets only the
+            state at the start, by least squares, and may hold NaN. Without it the simulation
+            starts from `rest_input` and `rest_output`.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+        """
+        drive = self._drive(u)
+        simulated = self.rest_output + _filter([1.0], self.a, drive)
+        if y is None:
+            return simulated
+        miss = self._measured(y, len(drive)) - simulated
+        pulse = _filter([1.0], self.a, np.eye(1, len(miss))[0])
+        # The unknown inputs before the record reach its first samples, so those are not fitted.
+        first = max(len(self._b) - 1 - self.na, 0)
+        free = np.zeros((len(miss), self.na))
+        for column, lag in enumerate(range(first, min(first + self.na, len(miss)))):
+            free[lag:, column] = pulse[: len(miss) - lag]
+        known = np.isfinite(miss) & np.isfinite(free).all(axis=1)
+        known[:first] = False
+        return simulated + free @ np.linalg.lstsq(free[known], miss[known])[0]
+
+    def predict(self, u: ArrayLike, y: ArrayLike) -> Array:
+        """Each output sample as foreseen one step ahead, from `u` and the earlier samples of `y`.
+
+        The result has shape (n,). A NaN in `y` makes the few predictions that need it NaN.
+        """
+        drive = self._drive(u)
+        measured = self._measured(y, len(drive)) - self.rest_output
+        if np.array_equal(self.noise, self.a):  # needs no simulation, which may be unstable
+            return self.rest_output + drive - _weighted_past(self.a, measured)
+        simulated = _filter([1.0], self.a, drive)
+        return self.rest_output + simulated - _weighted_past(self.noise, measured - simulated)
+
+    def impulse_response(self, length: int) -> Array:
+        """The change of output after a unit pulse; shape (length,) or (length, n_inputs)."""
+        pulse = np.eye(1, whole_number("length", length, 1, MAX_RESPONSE))[0]
+        responses = np.column_stack([_filter(b, self.a, pulse) for b in self._b.T])
+        return responses.reshape(length, *self.b.shape[1:])
+
+    def step_response(self, length: int) -> Array:
+        """The change of output after a unit step; shape (length,) or (length, n_inputs)."""
+        return np.cumsum(self.impulse_response(length), axis=0)
+
+    def frequency_response(self, frequencies: ArrayLike) -> NDArray[np.complex128]:
+        """The complex gain, with shape (n,) or (n, n_inputs).
+
+        `frequencies` are in cycles per unit of `sample_time`, or per sample if there is none.
+        """
+        cycles = real_array("frequencies", frequencies) * (self.sample_time or 1)
+        delay, value = np.exp(-2j * np.pi * cycles), np.polynomial.polynomial.polyval
+        return (value(delay, self.b) / value(delay, self.a)).T
+
+    def fractions(self) -> list[exports.Fraction]:
+        """Each input's numerator and denominator, in falling powers of z."""
+        return [exports.powers_of_z(b, self.a) for b in self._b.T]
+
+    def to_scipy(self) -> Any:
+        """A `scipy.signal.dlti` without the offset; in state-space form for several inputs."""
+        return exports.scipy_system([self.fractions()], self.sample_time)
+
+    def to_control(self) -> Any:
+        """A `control.TransferFunction` without the offset. Needs the `control` extra."""
+        return exports.control_system([self.fractions()], self.sample_time)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The constructor's arguments, as JSON can hold them."""
+        return {
+            "a": self.a.tolist(),
+            "b": self.b.tolist(),
+            "offset": self.offset,
+            "sample_time": self.sample_time,
+            "noise": self.noise.tolist(),
+            "rest_input": self.rest_input.tolist(),
+            "rest_output": self.rest_output,
+            "input_names": list(self.input_names),
+            "output_name": self.output_name,
+        }
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON."""
+        saving.write_outputs(path, [self.to_dict()])
+
+    @staticmethod
+    def load(path: PathLike) -> "LinearModel | MultiOutputModel":
+        """Read a model, of one output or several, that `save` wrote."""
+        from fogm_adapt.models.multi_output import joined
+
+        return saving.read_outputs(path, lambda saved: joined([LinearModel(**x) for x in saved]))
+
+    def __repr__(self) -> str:
+        return f"<LinearModel {self.equation}>"
+
+    def _each(self, values: list[Any]) -> Any:
+        return values[0] if self.n_inputs == 1 else tuple(values)
+
+    def _drive(self, u: Any) -> Array:
+        """The right side of the equation for y - rest_output, which starts from a zero state."""
+        if set(self.input_names) <= set(getattr(u, "columns", ())):
+            u = u[list(self.input_names)]  # a data frame's columns go by name
+        change = finite("u", columns("u", u, self.n_inputs)) - self.rest_input
+        level = self._b.sum(axis=0) @ self.rest_input + self.offset
+        level -= self.a.sum() * self.rest_output
+        return level + sum(_filter(b, [1.0], x) for b, x in zip(self._b.T, change.T, strict=True))
+
+    @staticmethod
+    def _measured(y: ArrayLike, length: int) -> Array:
+        measured = columns("y", y, 1)[:, 0]
+        if len(measured) != length:
+            raise InputError(f"u has {length:,} samples but y has {len(measured):,}")
+        return measured
+
+
+def _monic(name: str, values: ArrayLike) -> Array:
+    polynomial = finite(name, real_array(name, values)).copy()
+    if polynomial.ndim != 1 or not 0 < len(polynomial) <= MAX_LAGS or polynomial[0] != 1:
+        raise InputError(f"{name} must be a list of up to {MAX_LAGS:,} numbers that starts with 1")
+    return polynomial
+
+
+def _filter(b: ArrayLike, a: ArrayLike, signal: Array) -> Array:
+    from scipy.signal import lfilter
+
+    return lfilter(b, a, signal) if len(signal) else signal
+
+
+def _weighted_past(polynomial: Array, signal: Array) -> Array:
+    """Σ polynomial[k] signal[n - k] over k ≥ 1."""
+    if len(polynomial) == 1:
+        return np.zeros(len(signal))
+    return np.r_[0.0, _filter(polynomial[1:], [1.0], signal)][:-1]
