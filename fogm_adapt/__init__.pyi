@@ -3,3 +3,11 @@ from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
 from .models import LinearModel as LinearModel
 from .models import MultiOutputModel as MultiOutputModel
+from .core.state import State as State
+from .rules.base import Rule as Rule
+from .rules.base import RuleState as RuleState
+from .rules.fogm import FOGM as FOGM
+from .rules.lms import LMS as LMS
+from .rules.nlms import NLMS as NLMS
+from .structures.base import AdaptiveFilter as AdaptiveFilter
+from .structures.base import FilterOutput as FilterOutput

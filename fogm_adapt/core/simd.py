@@ -1,0 +1,249 @@
+"""Explicit 64-byte vectors for compiled code.
+
+LLVM's own vectoriser spends longer entering a loop than a short filter spends inside it.
+These vectors map to one AVX-512 register, two of AVX2 or four of NEON. They take `+ - * / **`,
+`abs`, `.real`, `.conjugate()`, comparisons and the functions below, mixed freely with scalars.
+A complex "vector" is a single number, so the same code serves complex signals.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate, bound_function
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr,
+    models,
+    register_model,
+    type_callable,
+)
+from numpy.typing import DTypeLike, NDArray
+
+VECTOR_BYTES = 64
+FLAGS = ("contract", "nsz")
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"vector_{dtype}_{count}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+
+
+def padded_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros, with the length rounded up to whole vectors."""
+    return np.zeros(length + -length % (VECTOR_BYTES // np.dtype(dtype).itemsize), dtype)
+
+
+def _vector_of(dtype: Any) -> Any:
+    return (
+        Vector(dtype, 8 * VECTOR_BYTES // dtype.bitwidth) if dtype in types.real_domain else dtype
+    )
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
+    """`value` as type `to`; a scalar goes to every lane."""
+    if isinstance(kind, Vector) or not isinstance(to, Vector):
+        return context.cast(builder, value, kind, to)
+    empty = ir.Constant(context.get_value_type(to), ir.Undefined)
+    scalar = context.cast(builder, value, kind, to.dtype)
+    return _shuffle(
+        builder, builder.insert_element(empty, scalar, cgutils.int32_t(0)), [0] * to.count
+    )
+
+
+def _shuffle(builder: Any, vector: Any, picks: Any, second: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(cgutils.int32_t, len(picks)), list(picks))
+    return builder.shuffle_vector(vector, vector if second is None else second, mask)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    element = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    return builder.bitcast(element, context.get_value_type(_vector_of(kind.dtype)).as_pointer())
+
+
+@intrinsic
+def lanes(typing: Any, array: Any) -> Any:
+    """How many of the array's elements make a vector."""
+    count = getattr(_vector_of(array.dtype), "count", 1)
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at a flat index of a contiguous array. Bounds are not checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=4)
+
+    return _vector_of(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a vector, or a scalar in every lane, from a flat index on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = _spread(context, builder, args[2], value, _vector_of(array.dtype))
+        builder.store(vector, _address(context, builder, array, *args[:2]), align=4)
+
+    return types.none(array, types.intp, value), generate
+
+
+@intrinsic
+def splat(typing: Any, array: Any, value: Any) -> Any:
+    """A vector of the array's kind with `value` in every lane."""
+    kind = _vector_of(array.dtype)
+    return kind(array, value), lambda c, builder, _, args: _spread(c, builder, args[1], value, kind)
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(vector, Vector):
+            return args[0]
+        sums = args[0]
+        while half := sums.type.count // 2:
+            low, high = (_shuffle(builder, sums, range(at, at + half)) for at in (0, half))
+            sums = builder.fadd(low, high)
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return getattr(vector, "dtype", vector)(vector), generate
+
+
+def _call(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *args: Any) -> Any:
+        kind = args[0].type
+        suffix = getattr(kind, "element", kind).intrinsic_name
+        suffix = f"v{kind.count}{suffix}" if isinstance(kind, ir.VectorType) else suffix
+        declared = ir.FunctionType(kind, [kind] * len(args))
+        function = cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}")
+        return builder.call(function, args)
+
+    return emit
+
+
+def _define(
+    function: Any, emit: Any, arity: int, scalars: bool = False, mask: bool = False
+) -> None:
+    """Teach numba an element-wise function whose arguments are vectors or scalars."""
+
+    def common(args: Any) -> Any:
+        vectors = [kind for kind in args if isinstance(kind, Vector)]
+        floats = [kind for kind in args if isinstance(kind, types.Float)]
+        if not all(isinstance(kind, Vector | types.Float | types.Integer) for kind in args):
+            return None
+        # Among scalars the first float decides, so that constants do not widen float32.
+        return vectors[0] if vectors else floats[0] if scalars and floats else None
+
+    def result(*args: Any) -> Any:
+        kind = common(args)
+        return Vector(types.boolean, kind.count) if mask and kind is not None else kind
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, pairs = common(signature.args), zip(args, signature.args, strict=True)
+        return emit(builder, *(_spread(context, builder, *pair, kind) for pair in pairs))
+
+    type_callable(function)(
+        lambda _: (lambda a: result(a)) if arity == 1 else lambda a, b: result(a, b)
+    )
+    patterns = {
+        1: [(Vector,)],
+        2: [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)],
+    }
+    for pattern in patterns[arity] + [(types.Number,) * arity] * scalars:
+        lower_builtin(function, *pattern)(generate)
+
+
+def sqrt(value: Any) -> Any:
+    return np.sqrt(value)
+
+
+def maximum(value: Any, floor: Any) -> Any:
+    return np.maximum(value, floor)
+
+
+def minimum(value: Any, ceiling: Any) -> Any:
+    return np.minimum(value, ceiling)
+
+
+def select(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`np.where` for vectors, scalars and, in Python, arrays."""
+    return np.where(condition, chosen, otherwise)
+
+
+@type_callable(select)
+def _select_type(context: Any) -> Any:
+    def result(condition: Any, chosen: Any, otherwise: Any) -> Any:
+        if isinstance(condition, Vector):
+            bits = 8 * VECTOR_BYTES // condition.count
+            return Vector(types.Float(f"float{bits}"), condition.count)
+        return otherwise if isinstance(otherwise, Vector) else types.unliteral(chosen)
+
+    return result
+
+
+@lower_builtin(select, types.Any, types.Any, types.Any)
+def _select(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pairs = zip(args[1:], signature.args[1:], strict=True)
+    return builder.select(
+        args[0], *(_spread(context, builder, *p, signature.return_type) for p in pairs)
+    )
+
+
+def _arithmetic(name: str) -> Any:
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=FLAGS)
+
+
+def _comparison(symbol: str) -> Any:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def _extreme(symbol: str) -> Any:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    for _prefix in ("", "i"):
+        _define(getattr(operator, _prefix + _name), _arithmetic(_instruction), 2)
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+    _define(getattr(operator, _name), _comparison(_symbol), 2, mask=True)
+_define(operator.or_, lambda builder, a, b: builder.or_(a, b), 2)
+_define(operator.and_, lambda builder, a, b: builder.and_(a, b), 2)
+_define(operator.neg, lambda builder, a: builder.fneg(a), 1)
+_define(operator.pow, _call("pow"), 2)
+_define(abs, _call("fabs"), 1)
+_define(sqrt, _call("sqrt"), 1, scalars=True)
+_define(maximum, _extreme(">"), 2, scalars=True)
+_define(minimum, _extreme("<"), 2, scalars=True)
+
+
+@infer_getattr
+class _AsComplex(AttributeTemplate):
+    key = Vector
+
+    def resolve_real(self, kind: Vector) -> Any:
+        return kind
+
+    @bound_function("vector.conjugate")
+    def resolve_conjugate(self, kind: Vector, args: Any, keywords: Any) -> Any:
+        return kind()
+
+
+lower_getattr(Vector, "real")(lambda context, builder, kind, value: value)
+lower_builtin("vector.conjugate", Vector)(lambda context, builder, signature, args: args[0])

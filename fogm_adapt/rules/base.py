@@ -1,0 +1,58 @@
+"""What every rule is: immutable settings that start a compiled state."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fogm_adapt.core.state import Array, State
+
+
+class RuleState(State):
+    """The compiled half of a rule. Only `update` is required.
+
+    After each sample the filter does  w ← w + factor · gains ∘ conj(regressor),  fused with its
+    next estimate. A rule that fits this form only returns the factor; any other changes the
+    weights itself and returns 0.
+    """
+
+    gains: Any = None
+    """Each weight's own gain, from `padded_zeros`; None means 1. Only `refresh` changes it."""
+
+    def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
+        """Learn from one a-priori error; `energy` is Σ gains · |regressor|². Return the factor."""
+        raise NotImplementedError
+
+    def refresh(self, weights: Array, change: Array, powers: Array) -> None:
+        """Slow work, done once every few samples; the arrays are padded to whole vectors.
+
+        `change` is the weights' net change since the last call, and `powers` is each regressor
+        entry's long-run power relative to the mean.
+        """
+
+    def restart(self) -> None:
+        """Forget what was learnt: the filter has just set the weights to zero."""
+
+    def step_sizes(self) -> Any:
+        """The current step of each weight, or one for all. This runs in Python."""
+        return getattr(self, "step_size", np.nan)
+
+
+class Rule(ABC):
+    """Base of all rules. A subclass is a frozen dataclass of settings with a `start` method."""
+
+    prefers_whitening: ClassVar[bool] = False
+    """What a structure's ``whiten=None`` means for this rule."""
+
+    can_diverge: ClassVar[bool] = False
+    """Whether too large a step runs away, which the filter then reports as an error."""
+
+    @abstractmethod
+    def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> RuleState:
+        """A fresh state. Its `refresh` will be called every `period` samples."""
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments that make this rule again."""
+        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        return {field.name: getattr(self, field.name) for field in fields if field.init}

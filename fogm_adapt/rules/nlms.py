@@ -1,0 +1,56 @@
+"""Normalised least mean squares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fogm_adapt.core.simd import maximum
+from fogm_adapt.core.state import Array
+from fogm_adapt.errors import real_number
+from fogm_adapt.rules.base import Rule, RuleState
+from fogm_adapt.rules.level import Level
+
+
+@dataclass(frozen=True)
+class NLMS(Rule):
+    """Normalised LMS: w ← w + μ e x / (‖x‖² + ε).
+
+    Parameters
+    ----------
+    step_size : float
+        μ, between 0 and 2. 1 converges fastest; smaller values settle deeper.
+    epsilon : float, optional
+        A fixed ε, as in textbooks. By default ε follows the level: it tops ‖x‖² up to a
+        share of its long-run mean, so that a quiet spell cannot throw the weights off.
+    """
+
+    step_size: float = 0.5
+    epsilon: float | None = None
+
+    def __post_init__(self) -> None:
+        real_number("step_size", self.step_size, 0, 2)
+        if self.epsilon is not None:
+            real_number("epsilon", self.epsilon, ends="[)")
+
+    def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "NLMSState":
+        return NLMSState(self.step_size, dtype, self.epsilon)
+
+
+class NLMSState(RuleState):
+    def __init__(
+        self, step_size: float, dtype: np.dtype[Any], epsilon: float | None = None
+    ) -> None:
+        real = np.finfo(dtype).dtype.type
+        self.step_size = real(step_size)
+        self.epsilon = real((epsilon or 0) + np.finfo(dtype).tiny ** 0.8)
+        self.floor = real(0.03 if epsilon is None else 0)
+        self.level = Level(dtype)
+
+    def regularised(self, energy: Any) -> Any:
+        self.level.follow(energy)
+        return maximum(energy, self.floor * self.level.mean) + self.epsilon
+
+    def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
+        scale = self.step_size / self.regularised(energy)  # the division need not wait for e
+        return scale * error if energy > 0 else energy * error
