@@ -1,0 +1,146 @@
+"""Finding the table in a text file: separator, decimal mark, header and first row of data."""
+
+import csv
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from fogm_adapt.errors import InputError
+from fogm_adapt.files.tables import cells
+
+SPACES = " "
+_BODY_ROWS = 200
+
+
+class Layout(NamedTuple):
+    separator: str
+    decimal: str
+    first_line: int
+    width: int
+    headers: list[list[str]]  # the rows that could name the columns, likeliest first
+    no_header: str  # why there is none, if the file seems to have meant one
+
+
+def find_layout(lines: list[str], decimal: str | None) -> Layout:
+    """Work out the layout from a file's first lines. The last of them show what data looks like."""
+    numeric = [line for line in lines if re.search(r"\d", line)]
+    sample = numeric[len(numeric) // 2 :][-_BODY_ROWS:]
+    separator = _separator(sample)
+    body = [split(line, separator) for line in sample]
+    width = Counter(map(len, body)).most_common(1)[0][0] if body else 0
+    kinds = [Counter(cells.kind(row[k]) for row in body if k < len(row)) for k in range(width)]
+    valued = [k for k, count in enumerate(kinds) if count["value"] > count["word"]]
+    if not valued:
+        raise InputError("it holds no rows of numbers")
+    first = _first_data_line(lines, separator, valued, min(width, min(map(len, body)) + 1))
+    if separator != SPACES:
+        width = max(len(split(line, separator)) for line in [lines[first], *sample])
+    headers, no_header = _headers(lines[:first], separator, body[0], valued[-1] + 1)
+    if decimal is None:
+        decimal = _decimal_mark([split(x, separator) for x in lines[first:][:1000]], separator)
+    return Layout(separator, decimal, first, max([width, *map(len, headers)]), headers, no_header)
+
+
+def split(line: str, separator: str) -> list[str]:
+    line = line.strip().replace("\t", " ") if separator == SPACES else line
+    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in row]
+
+
+def _separator(sample: list[str]) -> str:
+    bare = [re.sub(r'"[^"]*"', "0", line) for line in sample]
+    for mark in ";\t|,":
+        if sum(mark in line.strip() for line in bare) <= len(bare) / 2:
+            continue
+        words = [line.split() for line in bare]
+        if mark == "\t" and len({line.count(mark) for line in bare}) > 1 == len({*map(len, words)}):
+            break  # tabs that only align
+        with_comma = [word for row in words for word in row if "," in word]
+        decimal_commas = all(re.fullmatch(r"[-+]?[\d:]+,\d+([eE][-+]?\d+)?", x) for x in with_comma)
+        if mark == "," and decimal_commas and len(words[0]) > 1:
+            break
+        return mark
+    return SPACES
+
+
+def _first_data_line(lines: list[str], separator: str, valued: list[int], width: int) -> int:
+    def counts(line: str) -> Counter[str]:
+        row = split(line, separator)
+        return Counter(cells.kind(row[k]) for k in valued if k < len(row))
+
+    filled = [n for n, line in enumerate(lines) if line.strip(f' \t"{separator}')]
+    run = 0
+    for position, n in enumerate(filled):  # noqa: B007
+        count = counts(lines[n])
+        complete = len(split(lines[n], separator)) >= min(width, valued[-1] + 1)
+        run = run + 1 if complete and count["value"] and not count["word"] else 0
+        if run == 3:
+            break
+    if run == 0:
+        raise InputError("it holds no rows of numbers")
+    position -= run - 1
+    # A damaged cell in one of the first rows does not make a title of that row.
+    while position and (count := counts(lines[filled[position - 1]]))["value"] > max(
+        count["word"], len(valued) / 2
+    ):
+        position -= 1
+    return filled[position]
+
+
+def _headers(
+    above: list[str], separator: str, row: list[str], width: int
+) -> tuple[list[list[str]], str]:
+    found, no_header, blocks = [], "", 0
+    for n, line in reversed(list(enumerate(above))):
+        line = re.sub(r"^\s*(#+|%|//)(?![,;\t])", "", line)
+        if not re.search(r"\w", line):
+            blocks += bool(found) and not line.strip(f" \t{separator}")
+            continue
+        names = _names(line, separator, row, width)
+        if names:
+            words = {x for x in names if cells.kind(x) == "word" and x[0] not in "(["}
+            found.append(((blocks, -len(words), n), names))
+        elif not no_header and (count := len(split(line, separator))) > 1:
+            no_header = f"line {n + 1} has {count} names but the rows have {len(row)} cells"
+    return [names for _, names in sorted(found)], no_header
+
+
+def _names(line: str, separator: str, row: list[str], width: int) -> list[str] | None:
+    """The line as one name for each column, if it can be read so."""
+    names = split(line, separator)
+    if separator != SPACES and len(names) >= width:
+        return names
+    stamp = len(row) > 1 and cells.DATE.fullmatch(row[0]) and cells.CLOCK.fullmatch(row[1])
+    with_units = re.findall(r"[^\s,;]+(?:\s+[(\[][^)\]]*[)\]])?", line)
+    for option in (names, re.split(r"\s{2,}|\t|\s*[,;]\s*", line.strip()), with_units):
+        if stamp and separator == SPACES and len(option) == len(row) - 1:
+            option = ["", *option]  # one name stands over the date and the time of day
+        if len(option) == len(row):
+            return [name.rstrip(",;") for name in option]
+    return None
+
+
+def _decimal_mark(rows: list[list[str]], separator: str) -> str:
+    """The mark that the numbers prove. 1,234 and 1.234 alone prove nothing."""
+    proofs, doubtful = Counter[str](), {}
+    for row in rows:
+        for column, cell in enumerate(row):
+            number = re.match(r"[-+−]?([\d.,' \xa0\u202f]*([.,])\d+)(?![\d.,:/-])", cell)
+            if number is None or cells.DATE.fullmatch(cell):
+                continue
+            digits, mark = number.groups()
+            if re.fullmatch(cells.grouped("," if mark == "." else "."), digits):
+                doubtful[mark] = column, cell
+            else:
+                proofs[mark] += 1
+    if proofs:
+        return proofs.most_common(1)[0][0]
+    for mark, (column, cell) in doubtful.items():
+        usual = mark == ("," if separator == ";" else ".")
+        beside_whole = any(row[column].isdigit() for row in rows if column < len(row))
+        if not usual and (mark == "," or beside_whole):
+            raise InputError(
+                f"in {cell!r} the '{mark}' could mark decimals or thousands; "
+                "give the decimal mark with --decimal"
+            )
+    return next(iter(doubtful), ".")
