@@ -11,3 +11,6 @@ from .rules.lms import LMS as LMS
 from .rules.nlms import NLMS as NLMS
 from .structures.base import AdaptiveFilter as AdaptiveFilter
 from .structures.base import FilterOutput as FilterOutput
+from .denoising.arrays import denoise as denoise
+from .denoising.result import DenoiseResult as DenoiseResult
+from .structures.frequency_domain import FrequencyDomainFilter as FrequencyDomainFilter

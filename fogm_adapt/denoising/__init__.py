@@ -1,1 +1,1 @@
-"""Removing interference from recordings."""
+"""Whole denoising jobs: arrays, files and folders."""

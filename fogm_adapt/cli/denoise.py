@@ -1,0 +1,2 @@
+def denoise() -> None:
+    raise NotImplementedError

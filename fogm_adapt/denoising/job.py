@@ -1,0 +1,209 @@
+"""One denoising job, from blocks in to blocks out, for arrays and files alike."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from fogm_adapt.denoising.causal import CausalCanceller
+from fogm_adapt.denoising.hum import HumCanceller
+from fogm_adapt.denoising.meter import Meter
+from fogm_adapt.denoising.offline import OfflineCanceller
+from fogm_adapt.denoising.result import DenoiseResult, Findings
+from fogm_adapt.denoising.settings import MAX_CHANNELS, MAX_RATE, Settings
+from fogm_adapt.denoising.tape import Tape, Track, checked, resampled
+from fogm_adapt.denoising.tones import LineEnhancer, causal_line_enhancer
+from fogm_adapt.errors import InputError, real_number, whole_number
+
+STRETCH_S = 30
+SHORTEST_STRETCH, LONGEST_STRETCH = 2**15, 2**21  # samples
+OVERLAP_SHARE = 1 / 64
+RESAMPLER_LOOKAHEAD = 160  # samples at the lower rate
+
+Progress = Callable[[float], None]
+Channels = int | Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A signal that can be read once, as blocks of shape (n, channels). `length` may be a guess."""
+
+    name: str
+    blocks: Iterable[np.ndarray]
+    sample_rate: float
+    channels: int
+    length: int
+
+    @classmethod
+    def of_array(cls, name: str, samples: np.ndarray, sample_rate: float) -> "Source":
+        blocks = (samples[at : at + 2**16] for at in range(0, len(samples), 2**16))
+        return cls(name, blocks, sample_rate, samples.shape[1], len(samples))
+
+    def __post_init__(self) -> None:
+        real_number(f"the sample rate of {self.name}", self.sample_rate, 0, MAX_RATE, "(]")
+
+    def pick(self, channels: Channels, but: Sequence[int] = ()) -> list[int]:
+        """The chosen channel numbers, checked; by default, all but some."""
+        if channels is None:
+            picked = [channel for channel in range(self.channels) if channel not in but]
+        else:
+            name = f"a channel of {self.name}, counted from 0,"
+            listed = dict.fromkeys(np.atleast_1d(channels).tolist())
+            picked = [whole_number(name, channel, 0, self.channels - 1) for channel in listed]
+        if not 0 < len(picked) <= MAX_CHANNELS:
+            raise InputError(
+                f"{len(picked):,} channels of {self.name} are chosen, but it takes 1 to "
+                f"{MAX_CHANNELS}" + ("; time must run down the rows" if picked else "")
+            )
+        return picked
+
+
+class Canceller(Protocol):
+    def estimate(self, d: np.ndarray, start: int) -> np.ndarray:
+        """The unwanted part of the stretch d, which begins at sample `start`."""
+
+    def earliest(self, start: int) -> int:
+        """The first sample of any input that a stretch from `start` may need."""
+
+    def findings(self) -> Findings: ...
+
+
+class Job:
+    """Checks the inputs when it is made; `run` then streams the work, and `result` reports it."""
+
+    def __init__(
+        self,
+        primary: Source,
+        references: Sequence[Source],
+        channels: Channels,
+        reference_channels: Channels,
+        settings: Settings,
+    ) -> None:
+        self._primary, self._settings, rate = primary, settings, primary.sample_rate
+        own = [] if references or reference_channels is None else primary.pick(reference_channels)
+        self.channels = primary.pick(channels, but=own)
+        tape = Tape(checked(primary.blocks, primary.name, self.channels + own))
+        self._tracks = [Track(tape, channel) for channel in self.channels]
+        self._references = [Track(tape, channel) for channel in own]
+        self._latency = settings.block(rate)
+        for source in references:
+            self._add_reference(source, source.pick(reference_channels))
+        self._check_method()
+        self._cancellers = [self._new_canceller(track) for track in self._tracks]
+        self._meter = Meter(len(self.channels), rate)
+
+    def _add_reference(self, source: Source, channels: list[int]) -> None:
+        blocks, rate = checked(source.blocks, source.name, channels), self._primary.sample_rate
+        if source.sample_rate != rate:
+            blocks = resampled(blocks, source.channels, source.sample_rate, rate)
+            ahead = math.ceil(RESAMPLER_LOOKAHEAD * max(1, rate / source.sample_rate))
+            self._latency = max(self._latency, self._settings.block(rate) + ahead)
+        tape = Tape(blocks)
+        self._references += [Track(tape, channel) for channel in channels]
+
+    def _check_method(self) -> None:
+        blind = self._settings.hum or self._settings.tones
+        if blind and self._references:
+            raise InputError("hum and tones are for recordings with no reference; leave one out")
+        if len(self._references) > MAX_CHANNELS:
+            raise InputError(f"there are more than {MAX_CHANNELS} reference channels")
+        if not blind and not self._references:
+            own = "name its noise channels with --reference-channels, " * (
+                self._primary.channels > 1
+            )
+            raise InputError(
+                f"{self._primary.name} needs a reference: a recording of the noise alone, made at "
+                f"the same time. Give one with --reference, {own}or remove mains hum with --hum "
+                "or steady tones with --tones (in Python: reference=, hum=True, tones=True)"
+            )
+
+    def _new_canceller(self, own: Track) -> Canceller:
+        rate, settings = self._primary.sample_rate, self._settings
+        if settings.hum:
+            return HumCanceller(rate, settings)
+        if settings.tones and settings.causal:
+            return causal_line_enhancer(own, rate, settings)
+        if settings.tones:
+            return LineEnhancer(rate, settings)
+        kind = CausalCanceller if settings.causal else OfflineCanceller
+        return kind(self._references, rate, settings)
+
+    def run(self, progress: Progress | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the cleaned signal and the removed part, in blocks of shape (n, channels)."""
+        rate, tape = self._primary.sample_rate, self._tracks[0].tape
+        stretch = int(np.clip(STRETCH_S * rate, SHORTEST_STRETCH, LONGEST_STRETCH))
+        stretch += -stretch % self._settings.block(rate)
+        overlap = 0 if self._settings.causal else int(OVERLAP_SHARE * stretch)
+        fade = np.linspace(0, 1, overlap + 2)[1:-1, None]
+        start, tail, is_last = 0, None, False
+        while not is_last:
+            longest = start + stretch * 3 // 2  # a last stretch is joined to the one before
+            is_last = tape.reach(longest) < longest
+            stop = tape.reach(longest if is_last else start + stretch + overlap)
+            d, removed = np.empty((2, len(self._tracks), stop - start))
+            for index, canceller in enumerate(self._cancellers):
+                d[index] = self._tracks[index].read(start, stop)
+                self._refuse_copy(d[index], start)
+                removed[index] = canceller.estimate(d[index], start)
+                if progress:
+                    done = start + (stop - start) * (index + 1) / len(d)
+                    progress(min(1, done / max(self._primary.length, 1)))
+            d, removed = d.T, removed.T
+            if tail is not None:
+                removed[:overlap] = tail + fade * (removed[:overlap] - tail)
+            if not is_last:
+                d, removed, tail = d[:stretch], removed[:stretch], removed[stretch:].copy()
+            cleaned = d - removed
+            self._meter.add(d, cleaned)
+            yield cleaned, removed
+            start += stretch
+            needed = min(start, *(canceller.earliest(start) for canceller in self._cancellers))
+            for track in (self._tracks[0], *self._references):
+                track.tape.forget(needed)
+
+    def _refuse_copy(self, d: np.ndarray, start: int) -> None:
+        loudest = int(d.argmax())
+        for x in self._references:
+            same_peak = x.read(start + loudest, start + loudest + 1)[0] == d[loudest]
+            if same_peak and np.ptp(d) and np.array_equal(d, x.read(start, start + len(d))):
+                raise InputError(
+                    f"the reference is the same signal as {self._primary.name}, so cancelling it "
+                    "would leave silence; it must hold the noise without the wanted sound"
+                )
+
+    def result(self) -> DenoiseResult:
+        meter, settings = self._meter, self._settings
+        found = [
+            replace(canceller.findings(), removed_db=meter.removed_db(index))
+            for index, canceller in enumerate(self._cancellers)
+        ]
+        if settings.tones:  # its "path" is only the signal's likeness to itself
+            found = [Findings(each.removed_db, n_taps=each.n_taps) for each in found]
+        best = int(np.argmax([each.removed_db for each in found]))
+        blind = "hum" if settings.hum else "tones" if settings.tones else None
+        return DenoiseResult(
+            removed_db=meter.removed_db(),
+            channels=dict(zip(self.channels, found, strict=True)),
+            method=blind or ("causal" if settings.causal else "offline"),
+            sample_rate=self._primary.sample_rate,
+            n_samples=meter.samples,
+            block_size=settings.block(self._primary.sample_rate),
+            latency=self._latency if settings.causal else None,
+            notes=self._notes(found),
+            snapshots=meter.snapshots(best, self.channels[best]),
+        )
+
+    def _notes(self, found: list[Findings]) -> tuple[str, ...]:
+        pairs = zip(self.channels, found, strict=True)
+        untouched = [str(channel) for channel, each in pairs if not (each.n_taps or each.hum_hz)]
+        if not untouched:
+            return ()
+        if self._references:
+            cause = "the reference is silent or unrelated, or the recording too short"
+            cause += "; causal mode also needs the reference to lead" * self._settings.causal
+        else:
+            cause = f"no {'mains hum' if self._settings.hum else 'steady tone'} was found"
+        where = f" in channel {', '.join(untouched)}" if len(untouched) < len(found) else ""
+        return (f"nothing could be cancelled{where}, so the output equals the input: {cause}",)

@@ -1,0 +1,198 @@
+"""Cancelling with hindsight: line the references up, choose the filter, and sweep both ways."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fogm_adapt.denoising.alignment import SLIGHT_SHIFT, Alignment, find_delay, find_drift
+from fogm_adapt.denoising.blend import blend
+from fogm_adapt.denoising.levels import Unit, offset
+from fogm_adapt.denoising.result import Findings
+from fogm_adapt.denoising.settings import Settings
+from fogm_adapt.denoising.tape import Track
+from fogm_adapt.denoising.warp import read_aligned
+from fogm_adapt.structures.frequency_domain.filter import MAX_WEIGHTS
+from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
+
+SEARCHED_DELAY_S = 10
+LONGEST = 4  # times the usual length: about a second
+WORTH_DB = 0.2  # what a longer filter must gain, and a shorter one may lose
+SCORE_BLOCKS = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where the filter lies: its first tap is `lead` samples before each alignment."""
+
+    alignments: tuple[Alignment, ...]
+    lead: int
+    n_taps: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A filter after a forward and a backward pass over the present stretch."""
+
+    plan: Plan
+    filter: SweepingFilter
+    x: np.ndarray
+    backward: np.ndarray
+    score_db: float
+
+
+class OfflineCanceller:
+    """Estimates what one primary channel hears of the references, a stretch at a time."""
+
+    def __init__(self, references: list[Track], sample_rate: float, settings: Settings) -> None:
+        self._references, self._settings = references, settings
+        self._block, self._usual = settings.block(sample_rate), settings.length(sample_rate)
+        self._reach = min(round(SEARCHED_DELAY_S * sample_rate), 2**21)
+        given = Alignment(settings.delay or 0, (settings.drift_ppm or 0) * 1e-6)
+        lead = min(self._block, self._usual // 8)
+        self._first_plan = self._plan = Plan((given,) * len(references), lead, self._usual)
+        self._filter: SweepingFilter | None = None
+        self._unit, self._x_units = Unit(), [Unit() for _ in references]
+        self._findings = Findings()
+        self._drifts: list[list[float]] = []
+        self._start, self._d = 0, np.zeros(0, "f4")
+
+    def earliest(self, start: int) -> int:
+        """The first sample of the references that a stretch from `start` may need."""
+        delay = max(alignment.at(start) for alignment in self._plan.alignments)
+        return start - round(delay) - self._reach - 16 * self._plan.n_taps - 256 * self._block
+
+    def estimate(self, d: np.ndarray, start: int) -> np.ndarray:
+        self._start, self._d = start, self._unit.divide(d - offset(d))
+        if not self._d.any():
+            return np.zeros_like(d)
+        trial = None if self._filter is not None and self._follow() else self._acquire()
+        if trial is not None:
+            self._adopt(trial)
+            forward, backward = trial.filter.sweep_after(trial.x, self._d), trial.backward
+        elif self._filter is not None:
+            x = self._aligned(self._plan)
+            forward = self._filter.sweep_after(x, self._d)
+            backward = self._filter.copy().sweep_back(x, self._d)
+        else:
+            return np.zeros_like(d)
+        assert self._filter is not None
+        self._drifts.append([alignment.drift for alignment in self._plan.alignments])
+        return self._unit.multiply(blend(self._d, forward, backward, self._block))
+
+    def findings(self) -> Findings:
+        if self._filter is None:
+            return self._findings
+        drifts = tuple((1e6 * np.median(self._drifts, axis=0)).tolist())
+        return replace(self._findings, drifts_ppm=drifts, path=self._path())
+
+    def _path(self) -> np.ndarray:
+        assert self._filter is not None
+        units = [self._unit.size / (unit.size or 1) for unit in self._x_units]
+        return self._filter.weights.reshape(self._plan.n_taps, -1) * units
+
+    def _adopt(self, trial: Trial) -> None:
+        found = self._findings
+        if self._filter is None:
+            delays = tuple(round(alignment.delay) for alignment in trial.plan.alignments)
+            found = replace(found, delays=delays)
+        else:
+            found = replace(found, realignments=found.realignments + 1)
+        starts = tuple(round(a.delay) - trial.plan.lead for a in trial.plan.alignments)
+        self._findings = replace(found, n_taps=trial.plan.n_taps, path_starts=starts)
+        self._plan, self._filter = trial.plan, trial.filter
+
+    def _measure(self, index: int, reach: int) -> tuple[Alignment | None, bool]:
+        """One reference's alignment, if its delay is clear, and whether its drift is clear too."""
+        x, settings = self._references[index], self._settings
+        delay = round(self._plan.alignments[index].at(self._start + len(self._d) / 2))
+        if settings.delay is None:
+            delay, clear = find_delay(self._d, self._start, x, delay, reach, self._block)
+            if not clear:
+                return None, False
+        given = None if settings.drift_ppm is None else settings.drift_ppm * 1e-6
+        found, clear = find_drift(self._d, self._start, x, delay, self._block, given)
+        if settings.delay is not None:
+            found = self._plan.alignments[index].bent(self._start, found.drift)
+        return found, clear
+
+    def _follow(self) -> bool:
+        """Keep up with the clocks. Return whether the path is still where the filter lies."""
+        assert self._filter is not None
+        alignments, in_place = list(self._plan.alignments), False
+        for index, old in enumerate(alignments):
+            found, clear = self._measure(index, 0)
+            if found is None:
+                continue
+            moved = found.at(self._start) - old.at(self._start)
+            if -self._plan.lead / 2 <= moved <= self._plan.n_taps / 8:
+                in_place = True
+                if clear and abs(found.drift - old.drift) * len(self._d) > SLIGHT_SHIFT:
+                    alignments[index] = old.bent(self._start, found.drift)
+                    self._filter.forget_drift()
+        self._plan = replace(self._plan, alignments=tuple(alignments))
+        return in_place
+
+    def _acquire(self) -> Trial | None:
+        """Search afresh. Return a filter only if it does better than the present one, or none."""
+        found = [self._measure(index, self._reach)[0] for index in range(len(self._references))]
+        clear = [alignment for alignment in found if alignment is not None]
+        if not clear and self._filter is not None:
+            return None
+        # Tones have no clear delay, but cancel at any; a faint reference lies near a clear one.
+        fallback = clear[0] if clear else self._plan.alignments[0]
+        best = self._try(replace(self._first_plan, alignments=tuple(a or fallback for a in found)))
+        moved = max(abs(a.at(self._start) - b.at(self._start)) for a, b in
+                    zip(best.plan.alignments, self._plan.alignments, strict=True))  # fmt: skip
+        if self._filter is not None:
+            if best.score_db < self._try(self._plan, self._filter.copy()).score_db + 1:
+                return None
+        elif moved > best.plan.lead:  # a signal that repeats agrees with itself at many delays
+            unmoved = self._try(self._plan)
+            best = unmoved if unmoved.score_db > best.score_db + WORTH_DB else best
+        if not best.backward.any():
+            return None
+        return best if self._settings.n_taps else self._resize(best)
+
+    def _resize(self, best: Trial) -> Trial:
+        """Grow the filter at either end while that pays, or else halve it while that is free."""
+        block, limit = self._block, min(LONGEST * self._usual, MAX_WEIGHTS // len(self._references))
+        for earlier in (True, False):
+            while True:
+                plan = best.plan
+                more = max(3 * block, plan.lead) if earlier else plan.n_taps // block // 2 * block
+                if not more or plan.n_taps + more > limit:
+                    break
+                trial = self._try(
+                    Plan(plan.alignments, plan.lead + more * earlier, plan.n_taps + more)
+                )
+                if trial.score_db < best.score_db + WORTH_DB:
+                    break
+                best = trial
+        bar = best.score_db - WORTH_DB / 2
+        while (shorter := best.plan.n_taps // block // 2 * block) > best.plan.lead:
+            trial = self._try(replace(best.plan, n_taps=shorter))
+            if trial.score_db < bar or not trial.backward.any():
+                break
+            best = trial
+        return best
+
+    def _aligned(self, plan: Plan) -> np.ndarray:
+        first = self._start + plan.lead - plan.n_taps
+        x = np.empty((plan.n_taps + len(self._d), len(self._references)), "f4")
+        for index, (track, unit) in enumerate(zip(self._references, self._x_units, strict=True)):
+            signal = read_aligned(track, plan.alignments[index], first, first + len(x))
+            if bias := offset(signal[signal != 0] if signal.any() else signal):
+                signal[signal != 0] -= bias
+            x[:, index] = unit.divide(signal)
+        return x
+
+    def _try(self, plan: Plan, used: SweepingFilter | None = None) -> Trial:
+        d, x = self._d, self._aligned(plan)
+        f = used or SweepingFilter(plan.n_taps, self._block, self._settings.rule, x.shape[1])
+        backward = f.sweep_back(x, d) if f.sweep_after(x, d).any() else np.zeros_like(d)
+        frames = np.arange(0, len(d), SCORE_BLOCKS * self._block)
+        before, after = (np.add.reduceat(s * s, frames) + 1e-30 for s in (d, d - backward))
+        # The second pass has seen the data, so each weight flatters it (Akaike's correction).
+        flattery = 2 * x.shape[1] * plan.n_taps / len(d)
+        score = np.mean(np.log(before) - np.log(after + 1e-9 * before)) - flattery
+        return Trial(plan, f, x, backward, 10 / np.log(10) * float(score))

@@ -1,0 +1,84 @@
+"""Following a path whose delay creeps, as it does between two recorders' clocks."""
+
+from typing import Any
+
+import numpy as np
+
+from fogm_adapt.core.simd import lanes, load, splat, total
+from fogm_adapt.core.state import Array, State
+from fogm_adapt.structures.frequency_domain.partitions import Partitions
+from fogm_adapt.structures.frequency_domain.transform import forward, get, inverse, multiply, put
+
+# Clock errors, in samples for each sample
+TYPICAL = 1e-4
+WANDER = 1e-8  # its change from one block to the next
+LARGEST = 5e-4
+TRUST = 0.3  # overlapping frames repeat their evidence
+SPILL = 0.25  # the shift, in samples, after which taps are handed to their new partitions
+
+
+class Clock(State):
+    """A Kalman filter of two states: the error in the path's delay, and its growth in a block.
+
+    All bins measure this one delay together, so it is found long before each weight could.
+    """
+
+    def __init__(self, partitions: Partitions, dtype: np.dtype[Any]) -> None:
+        block = partitions.block
+        self.rate = 0.0
+        self.largest = min(LARGEST * block, 0.25)
+        self.widest = (TYPICAL * block) ** 2
+        self.wander = (WANDER * block) ** 2
+        self.delay_variance, self.covariance, self.rate_variance = 0.0, 0.0, self.widest
+        self.unsettled = 0.0
+        self.angles = partitions.transform.angles.astype(dtype)
+        self.turn = np.zeros(partitions.transform.size, dtype)
+
+    def restart(self) -> None:
+        self.rate = self.unsettled = self.delay_variance = self.covariance = 0.0
+        self.rate_variance = self.widest
+
+    def follow(self, estimate: Array, error: Array, precision: Array) -> None:
+        """From this frame's spectra, set `turn`: the factor that delays the weights in time."""
+        evidence, information = splat(error, 0), splat(error, 0)
+        for k in range(0, precision.size, lanes(error)):
+            (a, b), (c, d), angle = get(estimate, k), get(error, k), load(self.angles, k)
+            weight = angle * load(precision, k)  # a delay τ adds i·angle·τ times the estimate
+            evidence += weight * (a * d - b * c)
+            information += weight * angle * (a * a + b * b)
+        seen, sharpness = TRUST * total(evidence), TRUST * total(information)
+        kept = 1 / (1 + self.delay_variance * sharpness)
+        self.rate = min(max(self.rate + self.covariance * kept * seen, -self.largest), self.largest)
+        shift = self.delay_variance * kept * seen + self.rate
+        shift = min(max(shift, -self.largest), self.largest)
+
+        rate_variance = max(self.rate_variance - self.covariance**2 * kept * sharpness, 0.0)
+        covariance = self.covariance * kept
+        self.delay_variance = min(self.delay_variance * kept + 2 * covariance + rate_variance, 1.0)
+        self.rate_variance = min(rate_variance + self.wander, self.widest)
+        bound = np.sqrt(self.delay_variance * self.rate_variance)
+        self.covariance = min(covariance + rate_variance, bound)
+
+        self.unsettled += shift
+        for k in range(0, precision.size, lanes(error)):
+            half = load(self.angles, k) * (shift / 2)
+            scale = 2 / (1 + half * half)  # (1 + i·half) / (1 − i·half) has modulus 1
+            put(self.turn, k, scale - 1, scale * half)
+
+    def settle(self, partitions: Partitions) -> None:
+        """Hand the taps that have crept over a partition's edge to its neighbour."""
+        if abs(self.unsettled) < SPILL:
+            return
+        self.unsettled = 0.0
+        weights, plan, block = partitions.weights, partitions.transform, partitions.block
+        for row in range(partitions.rows):
+            inverse(plan, weights[row], weights[row])
+        for row in range(1, partitions.rows):
+            early, late = weights[row - 1], weights[row]
+            for i in range(block if row % partitions.count else 0):
+                late[i] += early[block + i]
+                early[i] -= late[plan.size - block + i]  # what wraps round changes its sign
+        for row in range(partitions.rows):
+            cut = partitions.cuts[int(row % partitions.count == partitions.count - 1)]
+            multiply(weights[row], cut, weights[row])
+            forward(plan, weights[row], weights[row])

@@ -1,0 +1,58 @@
+"""FOGM's part of the long filter: how far the weights travel sets their process noise."""
+
+from typing import Any
+
+import numpy as np
+
+from fogm_adapt.core.simd import lanes, load, store
+from fogm_adapt.core.state import Array, State
+from fogm_adapt.rules.fogm import FOGM
+from fogm_adapt.rules.law import fractional_gain
+from fogm_adapt.structures.frequency_domain.partitions import Partitions
+from fogm_adapt.structures.frequency_domain.transform import SECTORS, fill, get, put
+
+RHO = 5.0
+UNIT = 1.52  # the travel of settled weights; above 1 because frames overlap
+MEMORY = 10.0  # blocks
+POOLING = 0.75  # the share of all bands' travel in each band's
+NORMAL = 1e-9  # keeps resting travel clear of denormals
+
+
+class Travel(State):
+    """A leaky sum of the weights' steps, each scaled to unit length in its bin.
+
+    Noise cancels in the sum and real movement adds up. With z the travel in units of the noise,
+    the weights' variance grows in each block by the factor 1 + ρ·(z^(1 − α) − 1) while z > 1.
+    """
+
+    def __init__(self, rule: FOGM, partitions: Partitions, dtype: np.dtype[Any]) -> None:
+        self.order = float(rule.orders[0])
+        self.rho = RHO * rule.step_size / FOGM.step_size
+        self.pooling = POOLING if rule.per_tap else 1.0
+        self.sums = np.zeros(partitions.weights.shape, dtype)
+        self.squares = np.zeros(SECTORS, dtype)
+        self.growth = np.ones(SECTORS, dtype)
+
+    def add(self, row: int, change: Array, scale: Array) -> None:
+        sums, width = self.sums[row], lanes(change)
+        for sector in range(0, SECTORS, width):
+            squares = load(self.squares, sector)
+            for k in range(sector, scale.size, SECTORS):
+                (a, b), (c, d) = get(sums, k), get(change, k)
+                real = (1 - 1 / MEMORY) * a + (load(scale, k) * c + NORMAL)
+                imag = (1 - 1 / MEMORY) * b + (load(scale, k) * d + NORMAL)
+                put(sums, k, real, imag)
+                squares += real * real + imag * imag
+            store(self.squares, sector, squares)
+
+    def set_growth(self) -> None:
+        squares, bins = self.squares, self.sums.shape[1] // 2
+        unit = (1 - (1 - 1 / MEMORY) ** 2) / (UNIT**2 * bins)  # independent steps give z = 1
+        pooled = 0.0
+        for sector in range(SECTORS):
+            pooled += squares[sector]
+        for sector in range(SECTORS):  # a sector and its mirror image make one band
+            band = (squares[sector] + squares[SECTORS - 1 - sector]) * (SECTORS / 2)
+            z = np.sqrt(max(unit * (band + self.pooling * (pooled - band)), 1.0))
+            self.growth[sector] = 1 + self.rho * max(fractional_gain(z, self.order, 0.0) - 1, 0.0)
+        fill(squares, 0)
