@@ -14,3 +14,13 @@ from .structures.base import FilterOutput as FilterOutput
 from .denoising.arrays import denoise as denoise
 from .denoising.result import DenoiseResult as DenoiseResult
 from .structures.frequency_domain import FrequencyDomainFilter as FrequencyDomainFilter
+from .structures.arx import ARXIdentifier as ARXIdentifier
+from .structures.fir import FIRFilter as FIRFilter
+from .structures.iir import IIRFilter as IIRFilter
+from .core.simd import padded_zeros as padded_zeros
+from .rules.affine_projection import AffineProjection as AffineProjection
+from .rules.ipnlms import IPNLMS as IPNLMS
+from .rules.npvss import NPVSS as NPVSS
+from .rules.rls import RLS as RLS
+from .structures.filtered_x import FilteredXFilter as FilteredXFilter
+from .structures.saving import load as load

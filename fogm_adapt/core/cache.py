@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -27,23 +27,22 @@ def inlined(function: Function) -> Function:
 
 def cached_jit(function: Function) -> Function:
     """Like `numba.njit`, releasing the GIL and cached on disk wherever a folder is writable."""
-    return cast(Function, _cached(numba.njit, function, "", [function], nogil=True, **OPTIONS))
+    return cast(Function, _cached(numba.njit, function, (), nogil=True, **OPTIONS))
 
 
 @functools.cache
 def entry_point(function: Callable[..., Any], signature: Any, nogil: bool) -> Callable[..., Any]:
     """The compiled function without numba's dispatch: the caller answers for the types."""
     jit = functools.partial(numba.njit, signature)
-    dispatcher = _cached(jit, function, signature, [function], nogil=nogil, **LEAN)
+    dispatcher = _cached(jit, function, signature, nogil=nogil, **LEAN)
     _ALIVE.append(dispatcher)
     return dispatcher.get_overload(signature)
 
 
 @functools.cache
-def function_address(function: Callable[..., Any], signature: Any, owners: tuple[type, ...]) -> int:
-    """The address of the function as a C function. `owners` are the classes whose code it holds."""
-    jit = functools.partial(numba.cfunc, signature)
-    compiled = _cached(jit, function, signature, [function, *owners], **LEAN)
+def function_address(function: Callable[..., Any], signature: Any) -> int:
+    """The address of the function, compiled as a C function."""
+    compiled = _cached(functools.partial(numba.cfunc, signature), function, signature, **LEAN)
     _ALIVE.append(compiled)
     return compiled.address
 
@@ -55,16 +54,18 @@ def is_ours(definition: Any) -> bool:
 _ALIVE: list[Any] = []  # machine code is freed with the object that holds it
 
 
-def _cached(jit: Any, function: Any, variant: Any, sources: Iterable[Any], **options: Any) -> Any:
-    """Apply `jit` under a name that changes with the variant and with any source it may call.
+def _cached(jit: Any, function: Any, signature: Any, **options: Any) -> Any:
+    """Apply `jit` under a name that changes with the signature and with any source it may call.
 
     numba itself watches only the function's own file, and processes that add different
     variants to one index at the same moment can mix them up.
     """
+    kinds = getattr(signature, "args", signature)
+    sources = [function, *(owner for kind in kinds for owner in getattr(kind, "owners", ()))]
     if all(map(is_ours, sources)):  # nothing tells us when an outside rule's helpers change
         folders = {Path(str(sys.modules[source.__module__].__file__)).parent for source in sources}
         folders |= {PACKAGE / "core", PACKAGE / "rules"}
-        key = repr([variant, *map(_folder_digest, sorted(folders))])
+        key = repr([signature, *map(_folder_digest, sorted(folders))])
         twin = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
         twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         try:

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from fogm_adapt.core.cache import LEAN, entry_point, function_address
-from fogm_adapt.core.state import Array, Packed, State, counter, owners
+from fogm_adapt.core.state import Array, Packed, State, counter
 from fogm_adapt.core.state_type import array_at
 
 # What a loop is asked to do. PREDICT and ADAPT come alone only for a single sample.
@@ -180,7 +180,7 @@ class Engine:
         element = numba.from_dtype(port.d.dtype)
         signals = [types.CPointer(element)] * 4
         signature = types.intp(self.packed.type, *signals, types.intp, types.intp)
-        port.function = function_address(_run, signature, tuple(owners(self.packed.type)))
+        port.function = function_address(_run, signature)
         number = types.complex128 if port.d.dtype.kind == "c" else types.float64
         self.sample = entry_point(_sample, (port_type, number, number, types.intp), False)
         self.process = entry_point(_process, (port_type, *[element[::1]] * 4), True)

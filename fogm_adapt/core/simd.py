@@ -26,6 +26,8 @@ from numba.extending import (
 )
 from numpy.typing import DTypeLike, NDArray
 
+from fogm_adapt.core.cache import inlined
+
 VECTOR_BYTES = 64
 FLAGS = ("contract", "nsz")
 
@@ -60,12 +62,13 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
         return context.cast(builder, value, kind, to)
     empty = ir.Constant(context.get_value_type(to), ir.Undefined)
     scalar = context.cast(builder, value, kind, to.dtype)
-    return _shuffle(
+    return shuffle(
         builder, builder.insert_element(empty, scalar, cgutils.int32_t(0)), [0] * to.count
     )
 
 
-def _shuffle(builder: Any, vector: Any, picks: Any, second: Any = None) -> Any:
+def shuffle(builder: Any, vector: Any, picks: Any, second: Any = None) -> Any:
+    """Emit a vector of the picked lanes; those of `second` are numbered after the first's."""
     mask = ir.Constant(ir.VectorType(cgutils.int32_t, len(picks)), list(picks))
     return builder.shuffle_vector(vector, vector if second is None else second, mask)
 
@@ -110,20 +113,45 @@ def splat(typing: Any, array: Any, value: Any) -> Any:
     return kind(array, value), lambda c, builder, _, args: _spread(c, builder, args[1], value, kind)
 
 
+def _sum_lanes(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Sum the lanes of one, two or four vectors, folding pairs together so they share the work."""
+    if not isinstance(vectors[0].type, ir.VectorType):
+        return vectors
+    count, width = len(vectors), vectors[0].type.count
+    run = width  # how many neighbouring lanes belong to one sum
+    while len(vectors) > 1:
+        low = [i for i in range(2 * width) if i % run < run // 2]
+        run //= 2
+        vectors = [
+            builder.fadd(
+                shuffle(builder, a, low, b), shuffle(builder, a, [i + run for i in low], b)
+            )
+            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    sums = vectors[0]
+    while run := run // 2:
+        sums = builder.fadd(sums, shuffle(builder, sums, [i ^ run for i in range(width)]))
+    return [
+        builder.extract_element(sums, cgutils.int32_t(i * width // count)) for i in range(count)
+    ]
+
+
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
+    element = getattr(vector, "dtype", vector)
+    return element(vector), lambda context, builder, _, args: _sum_lanes(builder, list(args))[0]
+
+
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of four vectors, for little more than the price of one."""
+    sums = types.UniTuple(getattr(a, "dtype", a), 4)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if not isinstance(vector, Vector):
-            return args[0]
-        sums = args[0]
-        while half := sums.type.count // 2:
-            low, high = (_shuffle(builder, sums, range(at, at + half)) for at in (0, half))
-            sums = builder.fadd(low, high)
-        return builder.extract_element(sums, cgutils.int32_t(0))
+        return context.make_tuple(builder, sums, _sum_lanes(builder, list(args)))
 
-    return getattr(vector, "dtype", vector)(vector), generate
+    return sums(a, a, a, a), generate
 
 
 def _call(name: str) -> Callable[..., Any]:
@@ -247,3 +275,30 @@ class _AsComplex(AttributeTemplate):
 
 lower_getattr(Vector, "real")(lambda context, builder, kind, value: value)
 lower_builtin("vector.conjugate", Vector)(lambda context, builder, signature, args: args[0])
+
+
+@inlined
+def squared(value: Any) -> Any:
+    """|value|², for real and complex alike."""
+    return (value * value.conjugate()).real
+
+
+@inlined
+def dot(padded: Any, other: Any, start: int) -> Any:
+    """Σ padded[i] · other[start + i]. The zeros that pad the first hide what follows the second."""
+    sums = splat(padded, 0)
+    for i in range(0, padded.size, lanes(padded)):
+        sums += load(padded, i) * load(other, start + i)
+    return total(sums)
+
+
+@inlined
+def slide(line: Any, length: int, distance: int) -> None:
+    """Move the first `length` elements up by `distance`. The line has a vector to spare above."""
+    width = lanes(line)
+    if distance >= width:
+        for i in range((length - 1) // width * width, -1, -width):
+            store(line, i + distance, load(line, i))
+    else:
+        for i in range(length - 1, -1, -1):
+            line[i + distance] = line[i]

@@ -3,7 +3,6 @@
 One buffer makes a call from Python as cheap as passing an integer, and a copy one `memcpy`.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
@@ -123,14 +122,6 @@ class Packed:
         view = self.buffer[at : at + value.nbytes].view(value.dtype).reshape(value.shape)
         view[...] = value
         return view
-
-
-def owners(kind: StateType) -> Iterator[type]:
-    """The classes, bases included, whose methods a state of this type may run."""
-    yield from kind.owner.__mro__[:-1]
-    for field in kind.fields.values():
-        if isinstance(field.kind, StateType):
-            yield from owners(field.kind)
 
 
 def _kind_and_width(value: Any, name: str) -> tuple[Any, int]:

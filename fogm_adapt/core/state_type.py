@@ -40,6 +40,12 @@ class StateType(types.Type):
         digest = hashlib.sha256(repr((identity, fields)).encode()).hexdigest()[:16]
         super().__init__(f"{owner.__name__}_{digest}")
 
+    @property
+    def owners(self) -> list[type]:
+        """The classes, bases included, whose methods a state of this type may run."""
+        nested = (field.kind for field in self.fields.values() if isinstance(field.kind, StateType))
+        return [*self.owner.__mro__[:-1], *(owner for kind in nested for owner in kind.owners)]
+
     def field(self, name: str) -> Field:
         """An attribute that the class sets to None, and the instance leaves alone, is None."""
         return self.fields.get(name, Field(types.none, 0, False))

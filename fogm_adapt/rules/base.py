@@ -18,21 +18,29 @@ class RuleState(State):
     """
 
     gains: Any = None
-    """Each weight's own gain, from `padded_zeros`; None means 1. Only `refresh` changes it."""
+    """Each weight's gain, as `padded_zeros` of the filter's dtype; None means 1.
+
+    Only `refresh` and `restart` may change it.
+    """
 
     def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
-        """Learn from one a-priori error; `energy` is Σ gains · |regressor|². Return the factor."""
+        """Learn from one a-priori error; `energy` is Σ gains · |regressor|². Return the factor.
+
+        Both arrays may be read to the end of their last vector, where the weights stay zero.
+        """
         raise NotImplementedError
 
-    def refresh(self, weights: Array, change: Array, powers: Array) -> None:
-        """Slow work, done once every few samples; the arrays are padded to whole vectors.
+    def refresh(self, weights: Array, change: Array) -> None:
+        """Slow work, done every few samples. `change` is the weights' net change since last time.
 
-        `change` is the weights' net change since the last call, and `powers` is each regressor
-        entry's long-run power relative to the mean.
+        Both arrays are padded with zeros to whole vectors.
         """
 
     def restart(self) -> None:
         """Forget what was learnt: the filter has just set the weights to zero."""
+
+    def trust_weights(self) -> None:
+        """The user gave the first weights, so they may be good. This runs in Python."""
 
     def step_sizes(self) -> Any:
         """The current step of each weight, or one for all. This runs in Python."""
@@ -45,8 +53,11 @@ class Rule(ABC):
     prefers_whitening: ClassVar[bool] = False
     """What a structure's ``whiten=None`` means for this rule."""
 
-    can_diverge: ClassVar[bool] = False
-    """Whether too large a step runs away, which the filter then reports as an error."""
+    can_diverge: ClassVar[bool] = True
+    """If so, weights that run away are an error. If not, a burst quietly restarts the filter."""
+
+    overshoots_at_first: ClassVar[bool] = False
+    """Whether wild estimates are normal until it has seen a few times as many samples as weights."""
 
     @abstractmethod
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> RuleState:

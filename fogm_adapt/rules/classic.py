@@ -1,7 +1,7 @@
 """FOGM as published, applied sample by sample."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +34,6 @@ class ClassicFOGM(Rule):
     step_size: float = 0.01
     order: Any = 1.5
     delta: float = 0.0
-
-    can_diverge: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         real_number("step_size", self.step_size)

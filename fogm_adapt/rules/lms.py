@@ -1,7 +1,7 @@
 """Least mean squares."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +28,6 @@ class LMS(Rule):
     step_size: float = 0.01
     leakage: float = 0.0
     sign_error: bool = False
-
-    can_diverge: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         real_number("step_size", self.step_size)

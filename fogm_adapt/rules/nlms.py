@@ -1,7 +1,7 @@
 """Normalised least mean squares."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class NLMS(Rule):
 
     step_size: float = 0.5
     epsilon: float | None = None
+
+    can_diverge: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         real_number("step_size", self.step_size, 0, 2)

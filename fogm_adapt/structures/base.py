@@ -14,7 +14,7 @@ from fogm_adapt.errors import DivergenceError, InputError, whole_number
 from fogm_adapt.rules.base import Rule
 from fogm_adapt.rules.fogm import FOGM
 from fogm_adapt.storage import PathLike
-from fogm_adapt.structures import checks
+from fogm_adapt.structures import checks, saving
 
 OnInvalid = Literal["raise", "skip"]
 
@@ -239,9 +239,7 @@ class AdaptiveFilter(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the settings and the state to a file that `load` resumes from. It holds no pickle."""
-        from fogm_adapt.structures.saving import save
-
-        save(self, path)
+        saving.save(path, *self.__reduce__()[1])
 
     def _variables(self) -> dict[str, Array]:
         return self._engine.packed.variables

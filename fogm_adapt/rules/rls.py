@@ -1,0 +1,135 @@
+"""Recursive least squares."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fogm_adapt.core.simd import dot, lanes, load, padded_zeros, splat, squared, store
+from fogm_adapt.core.state import Array, counter
+from fogm_adapt.errors import InputError, real_number
+from fogm_adapt.rules.base import Rule, RuleState
+from fogm_adapt.rules.level import Level
+
+MAX_WEIGHTS = 4096
+# A diagonal entry of P, times the power of its input:
+FIRST_VARIANCE = 1e3
+LARGEST_VARIANCE = 1e7
+QUIET = 1e-4  # of the usual energy: such a sample brings no news, so nothing is forgotten
+
+
+@dataclass(frozen=True)
+class RLS(Rule):
+    """Recursive least squares: k = P x / (λ + xᵀP x), w ← w + k e, P ← (P − k xᵀP) / λ.
+
+    It costs O(n²) a sample and keeps P in float64. P cannot wind up: nothing is forgotten in
+    silence, and directions that the input leaves unexcited are bounded.
+
+    Parameters
+    ----------
+    forgetting : float
+        λ, up to 1. The memory is about 1 / (1 − λ) samples.
+    delta : float, optional
+        Start from P = I / δ, as in textbooks. By default P starts from the input's level.
+    """
+
+    forgetting: float = 0.999
+    delta: float | None = None
+
+    can_diverge: ClassVar[bool] = False
+    overshoots_at_first: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        real_number("forgetting", self.forgetting, 0.5, 1, "[]")
+        if self.delta is not None:
+            real_number("delta", self.delta)
+
+    def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "RLSState":
+        if n_weights > MAX_WEIGHTS:
+            raise InputError(f"RLS takes at most {MAX_WEIGHTS:,} weights, not {n_weights:,}")
+        return RLSState(self, n_weights, dtype)
+
+
+class RLSState(RuleState):
+    def __init__(self, rule: RLS, n_weights: int, dtype: np.dtype[Any]) -> None:
+        wide = np.promote_types(dtype, np.float64)
+        self.size, self.is_complex = n_weights, int(dtype.kind == "c")
+        self.forgetting = float(rule.forgetting)
+        self.first_variance = 1 / rule.delta if rule.delta else 0.0
+        self.level = Level(np.dtype(float))
+        self.input, self.gain, self.powers = (padded_zeros(n_weights, wide) for _ in range(3))
+        self.inverse = np.zeros((n_weights, self.gain.size), wide)  # Pᵀ
+        self.unseen = counter(n_weights)  # inputs that have only been zero
+
+    def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
+        if not energy > 0:
+            return 0
+        x, gain, width = self.input, self.gain, self.gain.size
+        for i in range(self.size):
+            x[i] = regressor[i]
+        if self.unseen:
+            self.admit_inputs()
+        for i in range(0, width, lanes(gain)):
+            power = load(self.powers, i)
+            store(self.powers, i, power + self.level.rate * (squared(load(x, i)) - power))
+            sums = splat(gain, 0)
+            for j in range(self.size):
+                sums += load(self.inverse, j * width + i) * x[j].conjugate()
+            store(gain, i, sums)
+        self.level.follow(energy)
+        forgetting = self.forgetting if energy > QUIET * self.level.mean else 1.0
+        uncertainty = dot(gain, x, 0).real
+        if not 0 <= uncertainty < np.inf:  # rounding has spoilt P
+            self.restart()
+            return 0
+        correction = error / (forgetting + uncertainty)
+        for i in range(self.size):
+            weights[i] += correction * gain[i]
+        self.downdate(forgetting + uncertainty, 1 / forgetting)
+        return 0
+
+    def downdate(self, denominator: float, growth: float) -> None:
+        """P ← growth · (P − g gᴴ / denominator), in a form that keeps a real P exactly symmetric."""
+        gain, width, scale = self.gain, self.gain.size, 1 / np.sqrt(denominator)
+        for i in range(0, width, lanes(gain)):
+            store(gain, i, scale * load(gain, i))
+        for i in range(0, width, lanes(gain)):
+            column = load(gain, i)
+            for j in range(self.size):
+                entries = load(self.inverse, j * width + i) - column * gain[j].conjugate()
+                store(self.inverse, j * width + i, growth * entries)
+
+    def admit_inputs(self) -> None:
+        self.unseen = 0
+        for i in range(self.size):
+            if self.inverse[i, i] == 0:
+                if self.first_variance:
+                    self.inverse[i, i] = self.first_variance
+                elif squared(self.input[i]) > 1e-200:
+                    self.inverse[i, i] = FIRST_VARIANCE / squared(self.input[i])
+                else:
+                    self.unseen += 1
+
+    def refresh(self, weights: Array, change: Array) -> None:
+        for i in range(self.size):
+            for j in range(i + 1 if self.is_complex else 0):
+                mean = (self.inverse[i, j] + self.inverse[j, i].conjugate()) / 2
+                self.inverse[i, j], self.inverse[j, i] = mean, mean.conjugate()
+        for i in range(self.size):
+            variance = self.inverse[i, i].real
+            power = max(self.powers[i].real, 1e-24 * self.level.mean)
+            if variance * power > LARGEST_VARIANCE:
+                # Pretend to measure this weight, and to find it right: only P changes.
+                for j in range(self.size):
+                    self.gain[j] = self.inverse[i, j]
+                self.downdate(variance * (1 + 1e-3), 1.0)
+
+    def restart(self) -> None:
+        for i in range(self.size):
+            for j in range(self.size):
+                self.inverse[i, j] = 0
+        self.unseen = self.size
+
+    def step_sizes(self) -> Array:
+        shares = np.diagonal(self.inverse).real * self.powers[: self.size].real
+        return self.size * shares / (1 + shares.sum())

@@ -1,0 +1,127 @@
+"""Following a plant's difference equation as it changes."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fogm_adapt.core.state import Array, State
+from fogm_adapt.errors import InputError, whole_number
+from fogm_adapt.rules.base import Rule
+from fogm_adapt.structures.base import OnInvalid
+from fogm_adapt.structures.regressors.decorrelated import Decorrelated
+from fogm_adapt.structures.regressors.recursive import EquationError, Past
+from fogm_adapt.structures.time_domain import TimeDomainFilter
+
+if TYPE_CHECKING:
+    from fogm_adapt.models import LinearModel
+
+MAX_WEIGHTS = 1024
+MAX_DELAY = 10_000
+PERIOD = 8
+
+
+class RecursiveFilter(TimeDomainFilter):
+    """A filter with poles. Its weights are a1 … a_na, then b lag by lag, then any offset."""
+
+    def _start_recursive(
+        self,
+        orders: tuple[int, int, int],
+        has_offset: bool,
+        weights: ArrayLike | None,
+        whiten: bool | None,
+        **settings: Any,
+    ) -> None:
+        self.na = whole_number("na", orders[0], 0, MAX_WEIGHTS)
+        self.nb = whole_number("nb", orders[1], 1, MAX_WEIGHTS)
+        self.nk = whole_number("nk", orders[2], 0, MAX_DELAY)
+        self.offset = has_offset
+        size = self.na + self.nb * self.n_inputs + has_offset
+        if size > MAX_WEIGHTS:
+            raise InputError(f"these orders make {size:,} weights; the limit is {MAX_WEIGHTS:,}")
+        memory = max(self.na + 1, self.nk + self.nb)
+        self._start_with((size,), weights, whiten, memory, na=self.na, nb=self.nb, **settings)
+
+    def _new_descent(self) -> Any:
+        learner = self._new_learner(PERIOD)
+        return Decorrelated(learner) if self.whiten else learner
+
+    def _new_structure(self) -> State:
+        past = Past(self.na, self.nb, self.nk, self.n_inputs, self.offset, self.dtype)
+        return EquationError(self._new_descent(), past)
+
+    @property
+    def weights(self) -> Array:
+        """A copy of a1 … a_na, then b lag by lag with the inputs side by side, then any offset."""
+        return self._structure.learner.weights[: self._initial.size].copy()
+
+    @property
+    def model(self) -> "LinearModel":
+        """The current model, to simulate, save or export."""
+        from fogm_adapt.models import LinearModel  # here, to keep SciPy out of start-up
+
+        weights = self.weights.astype(float)
+        a, b, offset = np.split(weights, [self.na, weights.size - self.offset])
+        b = np.pad(b.reshape(self.nb, self.n_inputs), ((self.nk, 0), (0, 0)))
+        return LinearModel(np.r_[1, a], b[:, 0] if self.n_inputs == 1 else b, float(offset.sum()))
+
+
+class ARXIdentifier(RecursiveFilter):
+    """Tracks  y[n] + a1 y[n−1] + … = b0 u[n−nk] + b1 u[n−nk−1] + … + offset.
+
+    In `step` and `process`, x is the plant's input u and d is its output y. The estimate is the
+    prediction one step ahead. Noise on the measured y biases it; `IIRFilter` is not biased.
+
+    Parameters
+    ----------
+    na, nb : int
+        How many past outputs, and how many lags of each input.
+    nk : int
+        The delay in samples; 1 for a sampled plant without dead time.
+    rule : Rule, optional
+        The default is `FOGM()`.
+    n_inputs : int
+    offset : bool
+        Also learn a constant, for signals that do not rest at zero.
+    dtype : {"float64", "float32"}
+    whiten : bool, optional
+        Let the rule learn in decorrelated coordinates. By default FOGM does and the others do not.
+    weights : array_like, optional
+        Where to start, in the order of `weights`.
+    on_invalid : {"raise", "skip"}
+        As for `FIRFilter`.
+
+    Examples
+    --------
+    >>> import numpy as np, fogm_adapt as fa
+    >>> from scipy.signal import lfilter
+    >>> u = np.random.default_rng(0).standard_normal(500)
+    >>> tracker = fa.ARXIdentifier(na=1, nb=1)
+    >>> out = tracker.process(u, lfilter([0, 0.5], [1, -0.8], u))
+    >>> tracker.model.a.round(3), tracker.model.b.round(3)
+    (array([ 1. , -0.8]), array([0. , 0.5]))
+    """
+
+    def __init__(
+        self,
+        na: int,
+        nb: int,
+        nk: int = 1,
+        rule: Rule | None = None,
+        n_inputs: int = 1,
+        offset: bool = False,
+        dtype: DTypeLike = "float64",
+        *,
+        whiten: bool | None = None,
+        weights: ArrayLike | None = None,
+        on_invalid: OnInvalid = "raise",
+    ) -> None:
+        super().__init__(rule, n_inputs, dtype, on_invalid)
+        settings = {"nk": whole_number("nk", nk, 0, MAX_DELAY), "offset": bool(offset)}
+        self._start_recursive(
+            (na, nb, nk), bool(offset), weights, whiten, n_inputs=self.n_inputs, **settings
+        )
+
+    def restart_signals(self) -> None:
+        """Mark a gap or a new record: learning pauses until the past samples are all new."""
+        self._port.held = self._memory - 1

@@ -1,0 +1,91 @@
+"""The adaptive FIR filter."""
+
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from fogm_adapt.core.state import Array, State
+from fogm_adapt.errors import whole_number
+from fogm_adapt.rules.base import Rule
+from fogm_adapt.structures.base import OnInvalid
+from fogm_adapt.structures.regressors.delay_line import DelayLine
+from fogm_adapt.structures.regressors.prewhitened import ORDER, PrewhitenedLine
+from fogm_adapt.structures.time_domain import TimeDomainFilter
+
+MAX_WEIGHTS = 2**20
+
+
+class TapFilter(TimeDomainFilter):
+    """A filter whose weights are taps on a delay line."""
+
+    def _start_taps(
+        self,
+        n_taps: int,
+        weights: ArrayLike | None,
+        whiten: bool | None,
+        delay: int,
+        **settings: Any,
+    ) -> None:
+        self.n_taps = whole_number("n_taps", n_taps, 1, MAX_WEIGHTS // self.n_inputs)
+        shape = (self.n_taps,) if self.n_inputs == 1 else (self.n_taps, self.n_inputs)
+        memory = self.n_taps + ORDER + delay
+        self._start_with(shape, weights, whiten, memory, n_taps=self.n_taps, **settings)
+
+    def _new_structure(self) -> State:
+        period = 64 if self._initial.size < 192 else 128
+        return (PrewhitenedLine if self.whiten else DelayLine)(
+            self._new_learner(period), self.n_inputs
+        )
+
+    @property
+    def weights(self) -> Array:
+        """A copy of the taps, newest sample first: shape (n_taps,) or (n_taps, n_inputs)."""
+        return self._structure.current_weights().reshape(self._shape)
+
+
+class FIRFilter(TapFilter):
+    """Estimates d as a weighted sum of the last `n_taps` samples of x.
+
+    Parameters
+    ----------
+    n_taps : int
+        Taps for each channel. Past a few thousand, `FrequencyDomainFilter` is faster.
+    rule : Rule, optional
+        The default is `FOGM()`.
+    n_inputs : int
+        Channels of x.
+    dtype : {"float64", "float32", "complex128", "complex64"}
+    whiten : bool, optional
+        Let the rule learn from whitened signals, with the channels brought to one level.
+        By default FOGM does and the other rules do not.
+    weights : array_like, shape (n_taps,) or (n_taps, n_inputs), optional
+        Where to start; the default is zero. ``weights[0]`` multiplies the newest sample.
+    on_invalid : {"raise", "skip"}
+        What a NaN or an infinity does: raise `InputError`, or count in `skipped` and pause
+        the learning until it has left the filter.
+
+    Examples
+    --------
+    >>> import numpy as np, fogm_adapt as fa
+    >>> x = np.random.default_rng(0).standard_normal(2000)
+    >>> f = fa.FIRFilter(n_taps=3)
+    >>> out = f.process(x, np.convolve(x, [0.5, -0.3, 0.2])[:2000])
+    >>> f.weights.round(3)
+    array([ 0.5, -0.3,  0.2])
+    """
+
+    _dtypes: ClassVar[tuple[str, ...]] = ("float64", "float32", "complex128", "complex64")
+
+    def __init__(
+        self,
+        n_taps: int,
+        rule: Rule | None = None,
+        n_inputs: int = 1,
+        dtype: DTypeLike = "float64",
+        *,
+        whiten: bool | None = None,
+        weights: ArrayLike | None = None,
+        on_invalid: OnInvalid = "raise",
+    ) -> None:
+        super().__init__(rule, n_inputs, dtype, on_invalid)
+        self._start_taps(n_taps, weights, whiten, 0, n_inputs=self.n_inputs)

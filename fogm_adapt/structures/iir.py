@@ -1,0 +1,70 @@
+"""The adaptive IIR filter."""
+
+from typing import Literal
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from fogm_adapt.core.state import State
+from fogm_adapt.errors import InputError
+from fogm_adapt.rules.base import Rule
+from fogm_adapt.structures.arx import RecursiveFilter
+from fogm_adapt.structures.base import OnInvalid
+from fogm_adapt.structures.regressors.recursive import OutputError
+
+
+class IIRFilter(RecursiveFilter):
+    """Estimates d as B(z)/A(z) applied to x: a few poles do the work of hundreds of taps.
+
+    Parameters
+    ----------
+    na : int
+        The number of poles.
+    nb : int
+        The number of coefficients of B, from lag 0 on.
+    rule : Rule, optional
+        The default is `FOGM()`.
+    form : {"output", "equation"}
+        "output" feeds back its own estimate. It is kept stable, and noise on d does not bias it.
+        "equation" feeds back d: it predicts one step ahead, and noise on d biases the poles.
+    dtype : {"float64", "float32"}
+    whiten, weights, on_invalid
+        As for `ARXIdentifier`.
+
+    Examples
+    --------
+    >>> import numpy as np, fogm_adapt as fa
+    >>> from scipy.signal import lfilter
+    >>> x = np.random.default_rng(0).standard_normal(3000)
+    >>> f = fa.IIRFilter(na=2, nb=1)
+    >>> out = f.process(x, lfilter([1], [1, -1.6, 0.9], x))
+    >>> f.model.a.round(3)
+    array([ 1. , -1.6,  0.9])
+    """
+
+    def __init__(
+        self,
+        na: int,
+        nb: int,
+        rule: Rule | None = None,
+        form: Literal["output", "equation"] = "output",
+        dtype: DTypeLike = "float64",
+        *,
+        whiten: bool | None = None,
+        weights: ArrayLike | None = None,
+        on_invalid: OnInvalid = "raise",
+    ) -> None:
+        super().__init__(rule, 1, dtype, on_invalid)
+        if form not in ("output", "equation"):
+            raise InputError(f'form must be "output" or "equation", not {form!r}')
+        self.form = form
+        self._start_recursive((na, nb, 0), False, weights, whiten, form=form)
+
+    def _new_structure(self) -> State:
+        if self.form == "equation":
+            return super()._new_structure()
+        return OutputError(self._new_descent(), self.na, self.nb, self.dtype)
+
+    @property
+    def stabilised(self) -> int:
+        """How many updates left a pole outside the unit circle, and were pulled back."""
+        return self._structure.stabilised if self.form == "output" else 0

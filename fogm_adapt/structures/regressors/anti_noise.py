@@ -1,0 +1,86 @@
+"""The modified filtered-x loop: rebuild the disturbance, then learn as an ordinary FIR filter.
+
+The loudspeaker plays −y with y = w∗x, and the microphone hears e = d − s∗y. With a model ŝ of
+that secondary path, d = e + ŝ∗y, and the best w is the one for which w∗(ŝ∗x) matches d. No
+delay is left between an update and its effect, so large steps stay stable.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fogm_adapt.core.loop import BURST, SampleLoop
+from fogm_adapt.core.port import ADAPT, LEARN, MISSING, PREDICT, STEP
+from fogm_adapt.core.simd import dot, padded_zeros
+from fogm_adapt.core.state import Array, State, counter
+
+ONSET = 8.0  # times the recent peak of x
+PEAK_MEMORY = 16_000
+
+
+class Ring(State):
+    """The last `length` samples, newest first. Each is written twice, so they never wrap."""
+
+    def __init__(self, length: int, dtype: np.dtype[Any]) -> None:
+        self.length = length
+        self.newest = counter(0, length - 1)
+        self.samples = padded_zeros(2 * length + 16, dtype)
+
+    def push(self, sample: Any) -> None:
+        self.newest = (self.newest if self.newest else self.length) - 1
+        self.samples[self.newest] = self.samples[self.newest + self.length] = sample
+
+    def through(self, taps: Array) -> Any:
+        return dot(taps, self.samples, self.newest)
+
+
+class AntiNoiseLoop(State):
+    def __init__(self, inner: SampleLoop, path: Array) -> None:
+        self.inner = inner
+        self.path = padded_zeros(path.size, path.dtype)
+        self.path[: path.size] = path
+        self.references = Ring(max(inner.structure.learner.size, path.size), path.dtype)
+        self.outputs = Ring(path.size, path.dtype)
+        self.sample = np.zeros((4, 1), path.dtype)  # the inner loop's x, d, estimate and error
+        self.heard = path.dtype.type(0)
+        self.x_peak = self.y_peak = 0.0
+        self.wary = counter(0)
+
+    def run(self, x: Array, d: Array, estimate: Array, error: Array, flags: int) -> int:
+        sound, sample = d.size, self.sample
+        for n in range(d.size):
+            if flags & PREDICT:
+                estimate[n] = self.act(x[n], flags & LEARN != 0)
+            if flags & ADAPT:
+                is_measured = flags & (PREDICT | MISSING) == PREDICT
+                sample[1, 0] = d[n] if is_measured else d[n] + self.heard
+                estimate[n], error[n] = self.heard, sample[1, 0] - self.heard
+                if (
+                    self.inner.run(sample[0], sample[1], sample[2], sample[3], STEP | flags & LEARN)
+                    < 1
+                ):
+                    sound = min(sound, n)
+        return sound
+
+    def act(self, x: Any, learn: bool) -> Any:
+        self.references.push(x)
+        self.sample[0, 0] = self.references.through(self.path)
+        self.inner.structure.settle()
+        y = self.references.through(self.inner.structure.learner.weights)
+        y = self.limited(x, y, learn and self.inner.grace == 0)
+        self.outputs.push(y)
+        self.heard = self.outputs.through(self.path)
+        return y
+
+    def limited(self, x: Any, y: Any, is_guarded: bool) -> Any:
+        """After a leap in x, bound the output until the microphone has tested the weights."""
+        if abs(x) > ONSET * self.x_peak and is_guarded:
+            self.wary = 2 * self.outputs.length
+        self.x_peak = max(abs(x), self.x_peak * (1 - 1 / PEAK_MEMORY), 1e-200)
+        if not abs(y) < self.inner.ceiling:
+            return 0.0
+        if self.wary:
+            self.wary -= 1
+            return min(max(y, -BURST * self.y_peak), BURST * self.y_peak)
+        self.y_peak = max(self.y_peak, abs(y))
+        return y

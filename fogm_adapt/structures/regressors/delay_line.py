@@ -1,0 +1,77 @@
+"""The regressor of an FIR filter: a window that slides down a line of past samples."""
+
+from typing import Any
+
+import numpy as np
+
+from fogm_adapt.core.learner import Learner
+from fogm_adapt.core.simd import padded_zeros, slide
+from fogm_adapt.core.state import Array, State
+
+SPARE = 16  # elements that a vector may touch beyond either end of a line
+
+
+class DelayLine(State):
+    """The line holds the newest sample first, with its channels side by side.
+
+    Each period's samples are written downward from `top`, below the older ones, and slide
+    up when the period ends. So a window is always contiguous, and no index wraps.
+    """
+
+    def __init__(self, learner: Learner, channels: int, frames_kept: int = 0) -> None:
+        self.learner = learner
+        self.channels = channels
+        self.top = SPARE + learner.period * channels
+        self.kept = max(learner.size, frames_kept * channels)
+        self.line = padded_zeros(self.top + self.kept + 3 * SPARE, learner.weights.dtype)
+
+    def window(self, k: int) -> int:
+        """Where the window starts for the k-th sample that was taken in."""
+        return self.top - (self.learner.phase + k + 1) * self.channels
+
+    def take(self, x: Array, first: int, most: int) -> int:
+        return self.write(x, first, most)
+
+    def write(self, x: Array, first: int, most: int) -> int:
+        count = min(most, self.learner.period - self.learner.phase)
+        line, channels, start = self.line, self.channels, self.window(0)
+        if channels == 1:
+            for k in range(count):
+                line[np.uint64(start - k)] = x[np.uint64(first + k)]
+        else:
+            for k in range(count):
+                for c in range(channels):
+                    line[start - k * channels + c] = x[(first + k) * channels + c]
+        return count
+
+    def predict(self, k: int) -> tuple[Any, Any, Any]:
+        start = self.window(k)
+        return self.learner.sweep(self.line, None, start, start + self.channels)
+
+    def adapt(self, k: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
+        if learn:
+            self.learner.consult(self.line, self.window(k), d - forecast[1], forecast[2])
+
+    def advance(self, count: int) -> None:
+        self.end_of_period(count)
+
+    def end_of_period(self, count: int) -> bool:
+        """Count the samples; after a whole period, refresh the rule and slide the line."""
+        self.learner.phase += count
+        if self.learner.phase < self.learner.period:
+            return False
+        self.settle()
+        self.learner.refresh()
+        slide(self.line[SPARE:], self.kept, self.top - SPARE)
+        return True
+
+    def settle(self) -> None:
+        """Apply the pending update, between two samples."""
+        self.learner.apply(self.line, self.window(-1))
+
+    def restart(self) -> None:
+        self.learner.restart()
+
+    def current_weights(self) -> Array:
+        """In Python."""
+        return self.learner.current_weights(self.line[self.window(-1) :][: self.learner.size])

@@ -1,0 +1,110 @@
+"""What the filters that work sample by sample have in common."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fogm_adapt.core.learner import Learner
+from fogm_adapt.core.loop import SampleLoop
+from fogm_adapt.core.port import ADAPT, PREDICT
+from fogm_adapt.core.state import Array, State
+from fogm_adapt.errors import DivergenceError, InputError
+from fogm_adapt.structures import checks
+from fogm_adapt.structures.base import AdaptiveFilter
+
+GRACE = 16  # samples of d before its peak says what a burst is
+
+
+class TimeDomainFilter(AdaptiveFilter):
+    """A filter without latency, which can therefore act first and learn afterwards."""
+
+    def _start_with(
+        self,
+        shape: tuple[int, ...],
+        weights: ArrayLike | None,
+        whiten: bool | None,
+        memory: int,
+        **settings: Any,
+    ) -> None:
+        """Check the first weights and the choice of whitening, then build the state."""
+        if whiten not in (None, True, False):
+            raise InputError(f"whiten must be True, False or None, not {whiten!r}")
+        self.whiten = self.rule.prefers_whitening if whiten is None else bool(whiten)
+        self._shape, self._initial = shape, np.zeros(shape, self.dtype)
+        if weights is not None:
+            weights = checks.as_numbers("weights", weights, self.dtype).copy()
+            if weights.squeeze().shape != self._initial.squeeze().shape:
+                raise InputError(f"weights has shape {weights.shape}, but must have shape {shape}")
+            if not np.isfinite(weights).all():
+                raise InputError("weights must be finite")
+            self._initial = weights
+        self._start(memory, **settings, whiten=self.whiten, weights=weights)
+
+    def _new_learner(self, period: int) -> Learner:
+        rule = self.rule.start(self._initial.size, self.dtype, period)
+        if self._initial.any():
+            rule.trust_weights()
+        self._check_gains(rule.gains)
+        return Learner(rule, self._initial.ravel(), period)
+
+    def _check_gains(self, gains: Any) -> None:
+        if gains is not None and (gains.dtype != self.dtype or gains.nbytes % 64):
+            raise InputError("a rule's gains must come from padded_zeros(n_weights, dtype)")
+
+    def _new_loop(self) -> State:
+        # Given weights make estimates before d has had time to show its size.
+        is_early = self.rule.overshoots_at_first or self._initial.any()
+        grace = GRACE + 2 * max(self._memory, self._initial.size) * bool(is_early)
+        return SampleLoop(self._new_structure(), self.dtype, self.rule.can_diverge, grace)
+
+    @abstractmethod
+    def _new_structure(self) -> State:
+        """A fresh state with the methods that `core.loop` lists."""
+
+    @property
+    def _structure(self) -> Any:
+        return self._loop.structure
+
+    @property
+    def _rule_state(self) -> Any:
+        learner = self._structure.learner
+        return getattr(learner, "learner", learner).rule
+
+    @property
+    def step_sizes(self) -> Array:
+        """Each weight's current step, shaped like `weights`.
+
+        For the normalised rules it is on the scale of NLMS's step, where 1 is the fastest.
+        """
+        steps = np.empty(self._initial.size, np.finfo(self.dtype).dtype)
+        given = np.real(self._rule_state.step_sizes())
+        steps[:] = given[: steps.size] if np.ndim(given) else given
+        return steps.reshape(self._shape)
+
+    def predict(self, x: Any) -> Any:
+        """Take one sample of x and return the estimate. Give its error to `adapt` when known.
+
+        A prediction whose error never comes teaches nothing, and is harmless.
+        """
+        first = x if type(x) in self._x_scalars else self._place(x)
+        estimate = self._sample(self._address, first, 0.0, PREDICT)
+        if estimate - estimate:
+            raise self._failure(estimate, x=x)
+        return estimate
+
+    def adapt(self, error: Any) -> None:
+        """Learn from the error, d − estimate, of the last `predict`."""
+        value = error if type(error) in self._scalars else self._number("error", error)
+        result = self._sample(self._address, 0.0, value, ADAPT)
+        if result - result:
+            if result != result and not self._port.awaits_error:
+                raise InputError("adapt takes the error of a prediction: call predict first")
+            raise self._failure(result, error=error)
+
+    def _divergence(self, when: str) -> DivergenceError:
+        advice = "use a smaller step"
+        if hasattr(self._rule_state, "stable_step"):
+            advice = f"an LMS step_size of {self._rule_state.stable_step():.2g} is stable here"
+        return DivergenceError(f"{self.rule!r} diverged {when}: {advice}, and FOGM() needs none")
