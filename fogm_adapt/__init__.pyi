@@ -24,3 +24,7 @@ from .rules.npvss import NPVSS as NPVSS
 from .rules.rls import RLS as RLS
 from .structures.filtered_x import FilteredXFilter as FilteredXFilter
 from .structures.saving import load as load
+from .identification import Identification as Identification
+from .identification import identify as identify
+from . import optimize as optimize
+from .optimize import minimize as minimize

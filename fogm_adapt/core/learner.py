@@ -8,10 +8,10 @@ from fogm_adapt.core.cache import inlined
 from fogm_adapt.core.simd import (
     lanes,
     load,
+    opaque,
     padded_zeros,
     select,
     splat,
-    squared,
     store,
     total,
     totals,
@@ -22,8 +22,8 @@ from fogm_adapt.core.state import Array, State, counter
 class Learner(State):
     """Applies  w ← w + factor · gains ∘ conj(regressor), with the factor from the rule.
 
-    Regressors are windows into longer arrays. What lies past a window's end must be finite;
-    the padding of the gains hides it.
+    The update stays pending until the next sweep, which reads the weights anyway. Regressors are
+    windows into longer arrays; the padding of the gains hides what lies past a window's end.
     """
 
     def __init__(self, rule: Any, initial: Array, period: int) -> None:
@@ -31,87 +31,112 @@ class Learner(State):
         self.size = initial.size
         self.period = period
         self.phase = counter(0, period - 1)  # samples since the last refresh
-        self.factor = initial.dtype.type(0)  # of an update that is not applied yet
+        self.factor = initial.dtype.type(0)  # the pending update is factor · direction
         self.negligible = np.finfo(initial.dtype).tiny ** 0.6
-        self.weights, self.ones, self.change = (
-            padded_zeros(initial.size, initial.dtype) for _ in range(3)
+        self.weights, self.direction, self.mask, self.change = (
+            padded_zeros(initial.size, initial.dtype) for _ in range(4)
         )
-        self.weights[: self.size], self.ones[: self.size] = initial, 1
+        self.weights[: self.size], self.mask[: self.size] = initial, 1
         self.anchor = self.weights.copy()  # the weights at the last refresh
 
-    def sweep(self, line: Array, raw: Any, start: int, previous: int) -> tuple[Any, Any, Any]:
-        """In one pass, apply the pending update and measure the next regressor.
+    def sweep(self, line: Array, raw: Any, start: int) -> tuple[Any, Any, Any]:
+        """In one pass, apply the pending update and measure the regressor at `start`.
 
         Return the estimates from `raw` (if any) and from `line`, and the regressor's energy.
         The estimate from `line` is  w_old·v + factor · (direction·v), so that its sums need
         not wait for the factor: two samples are in flight at once.
         """
-        weights, factor = self.weights, self.factor
-        stale = overlap = energy = output = splat(weights, 0)
-        for i in range(0, weights.size, lanes(weights)):
-            gains = _gains(self.rule.gains, self.ones, i)
-            regressor, old = load(line, start + i), load(weights, i)
-            direction = gains * load(line, previous + i).conjugate()
-            new = old + factor * direction
-            store(weights, i, new)
-            stale += old * regressor
-            overlap += direction * regressor
-            energy += gains * regressor * regressor.conjugate()
-            if raw is not None:
-                output += new * load(raw, start + i)
+        factor, width, zero = self.factor, lanes(line), splat(line, 0)
+        last, nothing = self.weights.size - width, (zero, zero, zero, zero)
+        sums = self.visit(line, raw, start, last, self.mask, factor, nothing)
+        i = 0
+        if last > 3 * width:  # two sets of sums hide the adder's latency
+            more = nothing
+            while i + width < last:
+                more = self.visit(line, raw, start, i, None, factor, more)
+                sums = self.visit(line, raw, start, i + width, None, factor, sums)
+                i = opaque(i + 2 * width)
+            sums = (sums[0] + more[0], sums[1] + more[1], sums[2] + more[2], sums[3] + more[3])
+        while i < last:
+            sums = self.visit(line, raw, start, i, None, factor, sums)
+            i = opaque(i + width)
         self.factor = 0
-        stale_sum, overlap_sum, energy_sum, output_sum = totals(stale, overlap, energy, output)
-        estimate = stale_sum + factor * overlap_sum
-        return estimate if raw is None else output_sum, estimate, energy_sum.real
+        overlap, energy = totals(sums[1], sums[2])  # neither waits for the weights
+        estimate = total(sums[0]) + factor * overlap
+        return estimate if raw is None else total(sums[3]), estimate, energy.real
+
+    def visit(
+        self, line: Array, raw: Any, start: int, i: int, mask: Any, factor: Any, sums: Any
+    ) -> Any:
+        stale, overlap, energy, output = sums
+        regressor, old, pending = (
+            load(line, start + i),
+            load(self.weights, i),
+            load(self.direction, i),
+        )
+        new = old + factor * pending
+        direction = _scaled(regressor.conjugate(), self.rule.gains, mask, i)
+        if raw is not None:
+            output += new * load(raw, start + i)
+        store(self.weights, i, new)
+        store(self.direction, i, direction)
+        return (
+            stale + old * regressor,
+            overlap + pending * regressor,
+            energy + direction * regressor,
+            output,
+        )
 
     def consult(self, line: Array, start: int, error: Any, energy: Any) -> None:
-        """Ask the rule for the next update, which stays pending."""
+        """After a sweep, ask the rule for the next update."""
         weights, regressor = self.weights[: self.size], line[start:][: self.size]
         self.factor = self.rule.update(weights, regressor, error, energy)
 
-    def apply(self, line: Array, start: int) -> None:
+    def settle(self) -> None:
         """Apply the pending update now."""
-        weights = self.weights
-        for i in range(0, weights.size, lanes(weights)):
-            direction = _gains(self.rule.gains, self.ones, i) * load(line, start + i).conjugate()
-            store(weights, i, load(weights, i) + self.factor * direction)
+        for i in range(0, self.weights.size, lanes(self.weights)):
+            store(self.weights, i, load(self.weights, i) + self.factor * load(self.direction, i))
         self.factor = 0
 
     def learn(self, regressor: Array, error: Any) -> None:
         """A whole update, for structures whose next regressor depends on it."""
-        energy = splat(regressor, 0)
-        for i in range(0, self.weights.size, lanes(regressor)):
-            energy += _gains(self.rule.gains, self.ones, i) * squared(load(regressor, i))
-        self.consult(regressor, 0, error, total(energy).real)
-        self.apply(regressor, 0)
-        self.phase += 1
-        if self.phase == self.period:
-            self.refresh()
+        self.consult(regressor, 0, error, self.sweep(regressor, None, 0)[2])
+        self.settle()
+        self.advance(1)
 
-    def refresh(self) -> None:
-        """End a period. No update may be pending, since the gains change."""
+    def advance(self, count: int) -> bool:
+        """Count samples. After a whole period, refresh the rule and return True."""
+        self.phase += count
+        if self.phase < self.period:
+            return False
         for i in range(0, self.weights.size, lanes(self.weights)):
-            weights = load(self.weights, i)
+            weights = load(self.weights, i) + self.factor * load(self.direction, i)
             store(self.change, i, weights - load(self.anchor, i))
             # Weights that sink toward zero would become denormal, which is slow.
             weights = select(abs(weights) > self.negligible, weights, 0)
             store(self.weights, i, weights)
             store(self.anchor, i, weights)
+        self.factor = self.phase = 0
         self.rule.refresh(self.weights, self.change)
-        self.phase = 0
+        return True
 
     def restart(self) -> None:
-        for i in range(self.size):
-            self.weights[i] = self.anchor[i] = 0
+        for i in range(0, self.weights.size, lanes(self.weights)):
+            store(self.weights, i, 0)
+            store(self.anchor, i, 0)
         self.factor = 0
         self.rule.restart()
 
-    def current_weights(self, regressor: Array) -> Array:
-        """In Python: the weights as they will be once the pending update is applied."""
-        gains = self.ones if self.rule.gains is None else self.rule.gains
-        return self.weights[: self.size] + self.factor * gains[: self.size] * regressor.conj()
+    def current_weights(self) -> Array:
+        """In Python: the weights with the pending update applied."""
+        return (self.weights + self.factor * self.direction)[: self.size]
 
 
 @inlined
-def _gains(gains: Any, ones: Array, i: int) -> Any:
-    return load(ones if gains is None else gains, i).real
+def _scaled(vector: Any, gains: Any, mask: Any, i: int) -> Any:
+    """Gains end in zeros, so only a rule without them needs the mask. None costs nothing."""
+    if gains is not None:
+        return vector * load(gains, i).real
+    if mask is not None:
+        return vector * load(mask, i).real
+    return vector

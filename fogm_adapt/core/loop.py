@@ -19,7 +19,6 @@ from typing import Any
 import numpy as np
 
 from fogm_adapt.core.port import ADAPT, LEARN, MISSING, PREDICT, STEP
-from fogm_adapt.core.simd import maximum
 from fogm_adapt.core.state import Array, State, counter
 
 BURST = 4.0  # times the peak of d: such an estimate was learnt from noise, while x was quiet
@@ -43,29 +42,30 @@ class SampleLoop(State):
         done, sound = 0, d.size
         while done < d.size:
             count = structure.take(x, done, d.size - done) if flags & PREDICT else 1
-            for k in range(count):
-                n = np.uint64(done + k)
-                forecast = structure.predict(k)
-                guess, target = forecast[0], d[n]
+            place, stride = structure.first_place()
+            for n in range(np.uint64(done), np.uint64(done + count)):
+                forecast = structure.predict(place)
+                guess, target, learn_now = forecast[0], d[n], learn
                 if flags & (STEP | MISSING) != STEP:
                     guess = self.limited(guess, learn)
                     if not flags & ADAPT:
                         estimate[n] = guess
                         return sound
                     target += guess  # d was given as an error, or is unknown
-                self.peak = maximum(abs(target), self.peak)
+                if abs(target) > self.peak:
+                    self.peak = abs(target)
                 if self.grace and target != 0:
                     self.grace -= 1
-                is_sane = self.accepts(forecast[0], learn)
-                if not is_sane:
+                if not self.accepts(forecast[0], learn):
                     structure.restart()
-                    self.grace = self.full_grace
+                    self.grace, learn_now = self.full_grace, False
                     if flags & PREDICT:  # the estimate has not gone out yet
                         guess = self.zero
                     if self.can_diverge:
-                        sound = min(sound, done + k)
-                structure.adapt(k, target, forecast, learn and is_sane)
+                        sound = min(sound, np.intp(n))
                 estimate[n], error[n] = guess, target - guess
+                structure.adapt(place, target, forecast, learn_now)
+                place += stride
             structure.advance(count)
             done += count
         return sound

@@ -175,14 +175,14 @@ class Engine:
         self.packed = Packed(Stream(port, loop))
         self.port = port
         self.kernel = Kernel(self.packed)
-        port_type = numba.typeof(self.kernel)
+        self.port_type = port_type = numba.typeof(self.kernel)
 
         element = numba.from_dtype(port.d.dtype)
         signals = [types.CPointer(element)] * 4
         signature = types.intp(self.packed.type, *signals, types.intp, types.intp)
         port.function = function_address(_run, signature)
         number = types.complex128 if port.d.dtype.kind == "c" else types.float64
-        self.sample = entry_point(_sample, (port_type, number, number, types.intp), False)
+        self.sample = entry_point(_sample, (port_type, number, types.intp), False)
         self.process = entry_point(_process, (port_type, *[element[::1]] * 4), True)
 
 
@@ -191,9 +191,7 @@ def _run(stream: Any, x: Any, d: Any, estimate: Any, error: Any, n: int, flags: 
     return stream.loop.run(x, _view(d, n), _view(estimate, n), _view(error, n), flags)
 
 
-def _sample(port: Port, x: Any, d: Any, flags: int) -> Any:
-    if port.n_inputs == 1:  # several channels are already in place
-        port.x[0] = x
+def _sample(port: Port, d: Any, flags: int) -> Any:
     return port.sample(None, d, flags)
 
 

@@ -86,6 +86,17 @@ def lanes(typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def opaque(typing: Any, index: Any) -> Any:
+    """The index itself. A loop that counts through it is not unrolled, and so starts at once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        identity = ir.FunctionType(cgutils.intp_t, [cgutils.intp_t])
+        return builder.asm(identity, "", "=r,0", args, side_effect=False)
+
+    return types.intp(types.intp), generate
+
+
+@intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The vector that starts at a flat index of a contiguous array. Bounds are not checked."""
 
@@ -113,45 +124,41 @@ def splat(typing: Any, array: Any, value: Any) -> Any:
     return kind(array, value), lambda c, builder, _, args: _spread(c, builder, args[1], value, kind)
 
 
-def _sum_lanes(builder: Any, vectors: list[Any]) -> list[Any]:
-    """Sum the lanes of one, two or four vectors, folding pairs together so they share the work."""
-    if not isinstance(vectors[0].type, ir.VectorType):
-        return vectors
-    count, width = len(vectors), vectors[0].type.count
-    run = width  # how many neighbouring lanes belong to one sum
-    while len(vectors) > 1:
-        low = [i for i in range(2 * width) if i % run < run // 2]
-        run //= 2
-        vectors = [
-            builder.fadd(
-                shuffle(builder, a, low, b), shuffle(builder, a, [i + run for i in low], b)
-            )
-            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
-        ]
-    sums = vectors[0]
-    while run := run // 2:
-        sums = builder.fadd(sums, shuffle(builder, sums, [i ^ run for i in range(width)]))
-    return [
-        builder.extract_element(sums, cgutils.int32_t(i * width // count)) for i in range(count)
-    ]
-
-
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
-    element = getattr(vector, "dtype", vector)
-    return element(vector), lambda context, builder, _, args: _sum_lanes(builder, list(args))[0]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(vector, Vector):
+            return args[0]
+        sums = args[0]
+        while half := sums.type.count // 2:
+            low, high = (shuffle(builder, sums, range(at, at + half)) for at in (0, half))
+            sums = builder.fadd(low, high)
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return getattr(vector, "dtype", vector)(vector), generate
 
 
 @intrinsic
-def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The `total` of four vectors, for little more than the price of one."""
-    sums = types.UniTuple(getattr(a, "dtype", a), 4)
+def totals(typing: Any, a: Any, b: Any) -> Any:
+    """The `total` of two vectors, for little more than the price of one."""
+    pair = types.UniTuple(getattr(a, "dtype", a), 2)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.make_tuple(builder, sums, _sum_lanes(builder, list(args)))
+        if not isinstance(a, Vector):
+            return context.make_tuple(builder, pair, args)
+        # Even lanes gather the first sum and odd lanes the second, so both halve together.
+        even = [i // 2 * 2 + i % 2 * a.count for i in range(a.count)]
+        odd = [i + 1 for i in even]
+        sums = builder.fadd(*(shuffle(builder, args[0], picks, args[1]) for picks in (even, odd)))
+        while (half := sums.type.count // 2) > 1:
+            low, high = (shuffle(builder, sums, range(at, at + half)) for at in (0, half))
+            sums = builder.fadd(low, high)
+        both = [builder.extract_element(sums, cgutils.int32_t(i)) for i in range(2)]
+        return context.make_tuple(builder, pair, both)
 
-    return sums(a, a, a, a), generate
+    return pair(a, a), generate
 
 
 def _call(name: str) -> Callable[..., Any]:

@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fogm_adapt.core.port import STEP, Engine, Kernel, Port
+from fogm_adapt.core.builtin import as_builtin
+from fogm_adapt.core.cache import is_ours
+from fogm_adapt.core.port import ADAPT, PREDICT, STEP, Engine, Kernel, Port
 from fogm_adapt.core.state import Array, Packed, State
 from fogm_adapt.errors import DivergenceError, InputError, whole_number
 from fogm_adapt.rules.base import Rule
@@ -19,8 +21,6 @@ from fogm_adapt.structures import checks, saving
 OnInvalid = Literal["raise", "skip"]
 
 MAX_HISTORY_BYTES = 2**32
-_REAL = frozenset({float, int, np.float64, np.float32, np.int16, np.int32, np.int64})
-_COMPLEX = _REAL | {complex, np.complex128, np.complex64}
 
 
 @dataclass(slots=True)
@@ -82,10 +82,12 @@ class AdaptiveFilter(ABC):
         self._loop: Any = self._new_loop()
         self._engine = Engine(self._new_port(), self._loop)
         self._port = self._engine.port
-        self._sample, self._address = self._engine.sample, self._engine.packed.address
-        self._scalars = _COMPLEX if self.dtype.kind == "c" else _REAL
-        self._x_scalars = self._scalars if self.n_inputs == 1 else frozenset()
+        self._address = self._engine.packed.address
         self._lock = threading.Lock()
+        for name, flags in (("step", STEP), ("predict", PREDICT), ("adapt", ADAPT)):
+            method = getattr(self, name, None)
+            if method is not None and is_ours(method) and self.dtype.kind != "c":
+                setattr(self, name, as_builtin(method, flags, self._engine, self._report_restart))
 
     def _new_port(self) -> Port:
         return Port(self.n_inputs, self.dtype, self._memory, self._on_invalid == "skip")
@@ -109,13 +111,7 @@ class AdaptiveFilter(ABC):
 
         `x` is a number, or a sequence of `n_inputs` numbers.
         """
-        if type(x) in self._x_scalars and type(d) in self._scalars:
-            error = self._sample(self._address, x, d, STEP)
-        else:
-            error = self._sample(self._address, self._place(x), self._number("d", d), STEP)
-        if error - error:  # NaN for a refusal, infinity for divergence
-            raise self._failure(error, x=x, d=d)
-        return error
+        return self._sample(STEP, x=x, d=d)
 
     def process(
         self, x: ArrayLike, d: ArrayLike, *, out: Any = None, history: int = 0
@@ -182,21 +178,30 @@ class AdaptiveFilter(ABC):
                 result.weights[row], result.step_sizes[row] = self.weights, self.step_sizes
         return sound
 
-    def _place(self, x: Any) -> Any:
-        """Put one sample's channels where the port reads them, and return the first."""
-        self._port.x[:] = channels = checks.as_sample("x", x, self.n_inputs, self.dtype)
-        return channels.item(0)
-
-    def _number(self, name: str, value: Any) -> Any:
-        if type(value) in self._scalars:
-            return value
-        return checks.as_sample(name, value, 1, self.dtype).item()
-
-    def _failure(self, result: Any, **sample: Any) -> Exception:
+    def _sample(self, flags: int, **given: Any) -> Any:
+        """One sample by the general path. `given` holds x, or d under its name, or both."""
+        d, checked = 0.0, {}
+        for name, value in given.items():
+            checked[name] = checks.as_sample(
+                name, value, self.n_inputs if name == "x" else 1, self.dtype
+            )
+            if name == "x":
+                self._port.x[:] = checked[name]
+            else:
+                d = checked[name].item()
+        result = self._engine.sample(self._address, d, flags)
         if result != result:
-            values = {name: np.asarray(value, self.dtype) for name, value in sample.items()}
-            return checks.invalid_sample(self._port.largest, **values)
-        return self._divergence("and has restarted from zero weights")
+            if flags == ADAPT and not self._port.awaits_error:
+                raise InputError("adapt takes the error of a prediction: call predict first")
+            raise checks.invalid_sample(
+                self._port.largest, **{k: v.squeeze() for k, v in checked.items()}
+            )
+        if abs(result) == np.inf:
+            self._report_restart()
+        return result
+
+    def _report_restart(self) -> None:
+        raise self._divergence("and has restarted from zero weights")
 
     def _divergence(self, when: str) -> DivergenceError:
         return DivergenceError(f"{self.rule!r} diverged {when}")

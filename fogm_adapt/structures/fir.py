@@ -32,7 +32,8 @@ class TapFilter(TimeDomainFilter):
         self._start_with(shape, weights, whiten, memory, n_taps=self.n_taps, **settings)
 
     def _new_structure(self) -> State:
-        period = 64 if self._initial.size < 192 else 128
+        size = self._initial.size
+        period = 64 if size <= 80 else 128 if size <= 400 else 256
         return (PrewhitenedLine if self.whiten else DelayLine)(
             self._new_learner(period), self.n_inputs
         )

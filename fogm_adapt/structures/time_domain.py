@@ -88,20 +88,11 @@ class TimeDomainFilter(AdaptiveFilter):
 
         A prediction whose error never comes teaches nothing, and is harmless.
         """
-        first = x if type(x) in self._x_scalars else self._place(x)
-        estimate = self._sample(self._address, first, 0.0, PREDICT)
-        if estimate - estimate:
-            raise self._failure(estimate, x=x)
-        return estimate
+        return self._sample(PREDICT, x=x)
 
     def adapt(self, error: Any) -> None:
         """Learn from the error, d − estimate, of the last `predict`."""
-        value = error if type(error) in self._scalars else self._number("error", error)
-        result = self._sample(self._address, 0.0, value, ADAPT)
-        if result - result:
-            if result != result and not self._port.awaits_error:
-                raise InputError("adapt takes the error of a prediction: call predict first")
-            raise self._failure(result, error=error)
+        self._sample(ADAPT, error=error)
 
     def _divergence(self, when: str) -> DivergenceError:
         advice = "use a smaller step"

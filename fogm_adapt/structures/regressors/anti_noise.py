@@ -65,7 +65,7 @@ class AntiNoiseLoop(State):
     def act(self, x: Any, learn: bool) -> Any:
         self.references.push(x)
         self.sample[0, 0] = self.references.through(self.path)
-        self.inner.structure.settle()
+        self.inner.structure.learner.settle()
         y = self.references.through(self.inner.structure.learner.weights)
         y = self.limited(x, y, learn and self.inner.grace == 0)
         self.outputs.push(y)

@@ -44,34 +44,26 @@ class DelayLine(State):
                     line[start - k * channels + c] = x[(first + k) * channels + c]
         return count
 
-    def predict(self, k: int) -> tuple[Any, Any, Any]:
-        start = self.window(k)
-        return self.learner.sweep(self.line, None, start, start + self.channels)
+    def first_place(self) -> tuple[int, int]:
+        return self.window(0), -self.channels
 
-    def adapt(self, k: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
+    def predict(self, start: int) -> tuple[Any, Any, Any]:
+        return self.learner.sweep(self.line, None, start)
+
+    def adapt(self, start: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
         if learn:
-            self.learner.consult(self.line, self.window(k), d - forecast[1], forecast[2])
+            self.learner.consult(self.line, start, d - forecast[1], forecast[2])
 
     def advance(self, count: int) -> None:
-        self.end_of_period(count)
+        if self.learner.advance(count):
+            self.slide()
 
-    def end_of_period(self, count: int) -> bool:
-        """Count the samples; after a whole period, refresh the rule and slide the line."""
-        self.learner.phase += count
-        if self.learner.phase < self.learner.period:
-            return False
-        self.settle()
-        self.learner.refresh()
+    def slide(self) -> None:
         slide(self.line[SPARE:], self.kept, self.top - SPARE)
-        return True
-
-    def settle(self) -> None:
-        """Apply the pending update, between two samples."""
-        self.learner.apply(self.line, self.window(-1))
 
     def restart(self) -> None:
         self.learner.restart()
 
     def current_weights(self) -> Array:
         """In Python."""
-        return self.learner.current_weights(self.line[self.window(-1) :][: self.learner.size])
+        return self.learner.current_weights()

@@ -87,7 +87,7 @@ class PrewhitenedLine(DelayLine):
         dtype = self.line.dtype
         self.predictor = Predictor(dtype, learner.period)
         self.white = np.zeros_like(self.line)
-        self.targets = np.zeros(ORDER + learner.period, dtype)  # d, oldest first
+        self.targets = np.zeros(self.top + ORDER * channels, dtype)  # d, laid out like channel 0
         self.powers = np.zeros(channels)
         self.scales = np.ones(channels)
 
@@ -101,26 +101,22 @@ class PrewhitenedLine(DelayLine):
         self.predictor.whiten(self.line, self.white, start, stop, self.channels)
         return count
 
-    def predict(self, k: int) -> tuple[Any, Any, Any]:
-        start = self.window(k)
-        return self.learner.sweep(self.white, self.line, start, start + self.channels)
+    def predict(self, start: int) -> tuple[Any, Any, Any]:
+        return self.learner.sweep(self.white, self.line, start)
 
-    def adapt(self, k: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
-        now = ORDER + self.learner.phase + k
-        self.targets[np.uint64(now)] = d
+    def adapt(self, start: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
+        self.targets[np.uint64(start)] = d
         if learn:
             for lag in range(ORDER, 0, -1):
-                d += self.predictor.taps[lag] * self.targets[np.uint64(now - lag)]
-            self.learner.consult(self.white, self.window(k), d - forecast[1], forecast[2])
-
-    def settle(self) -> None:
-        self.learner.apply(self.white, self.window(-1))
+                d += self.predictor.taps[lag] * self.targets[np.uint64(start + lag * self.channels)]
+            self.learner.consult(self.white, start, d - forecast[1], forecast[2])
 
     def advance(self, count: int) -> None:
-        if not self.end_of_period(count):
+        if not self.learner.advance(count):
             return
-        for lag in range(ORDER):
-            self.targets[lag] = self.targets[self.learner.period + lag]
+        self.slide()
+        for i in range(0, ORDER * self.channels, self.channels):
+            self.targets[self.top + i] = self.targets[SPARE + i]
         if self.channels > 1:
             self.balance()
         self.predictor.observe(self.line, self.top, 2 * self.top - SPARE, self.channels)
@@ -151,5 +147,5 @@ class PrewhitenedLine(DelayLine):
 
     def current_weights(self) -> Array:
         """In Python."""
-        scaled = self.learner.current_weights(self.white[self.window(-1) :][: self.learner.size])
+        scaled = self.learner.current_weights()
         return (scaled.reshape(-1, self.channels) * self.scales).astype(scaled.dtype).ravel()

@@ -11,7 +11,9 @@ from fogm_adapt.core.state import Array, State, counter
 class Past(State):
     """One such regressor, and the inputs that are still waiting out the delay."""
 
-    def __init__(self, na: int, nb: int, nk: int, channels: int, offset: bool, dtype: Any) -> None:
+    def __init__(
+        self, na: int, nb: int, nplace: int, channels: int, offset: bool, dtype: Any
+    ) -> None:
         self.na, self.end, self.channels = na, na + nb * channels, channels
         self.size = self.end + offset
         self.values = padded_zeros(self.size, dtype)
@@ -57,10 +59,13 @@ class EquationError(State):
         self.past.push_input(x, first)
         return 1
 
-    def predict(self, k: int) -> tuple[Any]:
+    def first_place(self) -> tuple[int, int]:
+        return 0, 0
+
+    def predict(self, place: int) -> tuple[Any]:
         return (self.past.output(self.learner.weights),)
 
-    def adapt(self, k: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
+    def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
         if learn:
             self.learner.learn(self.past.values, d - forecast[0])
         self.past.push_output(d)
@@ -96,10 +101,13 @@ class OutputError(State):
         self.filtered.push_input(self.sample, 0)
         return 1
 
-    def predict(self, k: int) -> tuple[Any]:
+    def first_place(self) -> tuple[int, int]:
+        return 0, 0
+
+    def predict(self, place: int) -> tuple[Any]:
         return (self.past.output(self.learner.weights),)
 
-    def adapt(self, k: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
+    def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
         weights, y = self.learner.weights, forecast[0]
         value = d if self.mode == 0 else y
         for i in range(self.past.na):
