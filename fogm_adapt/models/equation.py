@@ -1,13 +1,14 @@
 """A difference equation as text."""
 
-from collections.abc import Sequence
-
 from fogm_adapt.models.arrays import Array
 
 
-def difference_equation(
-    a: Array, b: Array, offset: float, input_names: Sequence[str], output_name: str
-) -> str:
+def symbols(letter: str, count: int) -> tuple[str, ...]:
+    """u alone, or u1, u2, …"""
+    return (letter,) if count == 1 else tuple(f"{letter}{k + 1}" for k in range(count))
+
+
+def difference_equation(a: Array, b: Array, offset: float) -> str:
     """The equation solved for the newest output, for `b` of shape (lags, inputs)."""
 
     def sample(name: str, lag: int) -> str:
@@ -15,8 +16,8 @@ def difference_equation(
 
     # Near a pole at 1, rounding `a` to five digits would change the gain.
     digits = 5 + sum(abs(a.sum()) < 10.0**-k for k in (2, 3, 4, 5, 6))
-    terms = [(-a[lag], sample(output_name, lag)) for lag in range(1, len(a))]
-    for name, column in zip(input_names, b.T, strict=True):
+    terms = [(-a[lag], sample("y", lag)) for lag in range(1, len(a))]
+    for name, column in zip(symbols("u", b.shape[1]), b.T, strict=True):
         terms += [(value, sample(name, lag)) for lag, value in enumerate(column)]
     terms.append((offset, ""))
     right = "".join(
@@ -25,4 +26,4 @@ def difference_equation(
         if value
     )
     right = f"-{right[3:]}" if right.startswith(" -") else right[3:]
-    return f"{output_name}[n] = {right or 0}"
+    return f"y[n] = {right or 0}"

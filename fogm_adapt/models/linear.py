@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from fogm_adapt.errors import InputError, real_number, whole_number
 from fogm_adapt.models import exports, saving
 from fogm_adapt.models.arrays import Array, columns, finite, real_array
-from fogm_adapt.models.equation import difference_equation
+from fogm_adapt.models.equation import difference_equation, symbols
 from fogm_adapt.storage import PathLike
 
 if TYPE_CHECKING:
@@ -68,9 +68,8 @@ class LinearModel:
         count = self.n_inputs
         level = np.zeros(count) if rest_input is None else real_array("rest_input", rest_input)
         self.rest_input = finite("rest_input", level).flatten()
-        if input_names is None:
-            input_names = ["u"] if count == 1 else [f"u{i + 1}" for i in range(count)]
-        self.input_names, self.output_name = tuple(map(str, input_names)), str(output_name)
+        self.input_names = tuple(map(str, input_names or symbols("u", count)))
+        self.output_name = str(output_name)
         if not len(self.input_names) == len(self.rest_input) == count:
             raise InputError(f"input_names and rest_input need {count} entries, one for each input")
         if rest_output is None:
@@ -125,7 +124,7 @@ class LinearModel:
     @property
     def equation(self) -> str:
         """The difference equation, such as ``y[n] = 0.8 y[n-1] + 0.5 u[n-1]``."""
-        return difference_equation(self.a, self._b, self.offset, self.input_names, self.output_name)
+        return difference_equation(self.a, self._b, self.offset)
 
     def simulate(self, u: ArrayLike, y: ArrayLike | None = None) -> Array:
         """The output for the input `u`, in the original units.
@@ -148,12 +147,13 @@ class LinearModel:
             return simulated
         miss = self._measured(y, len(drive)) - simulated
         pulse = _filter([1.0], self.a, np.eye(1, len(miss))[0])
-        # The unknown inputs before the record reach its first samples, so those are not fitted.
+        # Unknown inputs reach the first samples, so those are only moved to the measured level.
         first = max(len(self._b) - 1 - self.na, 0)
         free = np.zeros((len(miss), self.na))
         for column, lag in enumerate(range(first, min(first + self.na, len(miss)))):
             free[lag:, column] = pulse[: len(miss) - lag]
         known = np.isfinite(miss) & np.isfinite(free).all(axis=1)
+        simulated[:first] += miss[known][:1].sum()
         known[:first] = False
         return simulated + free @ np.linalg.lstsq(free[known], miss[known])[0]
 

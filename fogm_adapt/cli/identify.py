@@ -1,0 +1,90 @@
+"""`fogm-adapt identify`: a model from a log file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from fogm_adapt.cli.console import progress_bar
+from fogm_adapt.errors import InputError
+
+_COLUMN = "by name or by number from 1. Repeat it, or use commas, for several."
+
+
+def identify(
+    logs: Annotated[
+        list[Path], Argument(help="CSV, TSV, aligned text, .npy or .mat. Each file is a record.")
+    ],
+    inputs: Annotated[
+        list[str] | None, Option("--input", "-u", metavar="COLUMN", help=f"The input, {_COLUMN}")
+    ] = None,
+    outputs: Annotated[
+        list[str] | None, Option("--output", "-y", metavar="COLUMN", help=f"The output, {_COLUMN}")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="The time stamps, or 'none'. Found if not given.")
+    ] = None,
+    sample_time: Annotated[float | None, Option(help="The time between rows.")] = None,
+    na: Annotated[int | None, Option(help="Past outputs in the equation. Searched for.")] = None,
+    nb: Annotated[list[int] | None, Option(help="Input coefficients; once or per input.")] = None,
+    nk: Annotated[list[int] | None, Option(help="Delay in samples; once or per input.")] = None,
+    method: Annotated[str, Option(help="auto, arx, oe (output error) or bj.")] = "auto",
+    offset: Annotated[bool, Option(help="Fit a constant too.")] = True,
+    rule: Annotated[
+        str | None, Option(help="Track the plant with a streaming rule: fogm, rls, nlms, ...")
+    ] = None,
+    decimal: Annotated[str | None, Option(help="'.' or ',', if the file leaves it open.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the report as one JSON object.")] = False,
+    plot: Annotated[Path | None, Option(help="Draw the fit to a .png, .svg or .pdf.")] = None,
+    save: Annotated[Path | None, Option(help="Save the model as JSON, for fa.load.")] = None,
+) -> None:
+    """Find a model of a plant from a log of its input and output."""
+    import json
+
+    import fogm_adapt as fa
+    from fogm_adapt.files.tables import read_table
+    from fogm_adapt.files.tables.log import plant_log
+
+    _refuse_overwriting(logs, [x for x in (plot, save) if x])
+    if plot is not None:
+        from fogm_adapt.plots.figure import check_figure_path
+
+        check_figure_path(plot)
+    records = [plant_log(read_table(x, decimal), inputs or [], outputs or [], time) for x in logs]
+    u, y, times, units = zip(*records, strict=True)
+    with progress_bar("Identifying") as progress:
+        fit = fa.identify(
+            u,
+            y,
+            na=na,
+            nb=nb or None,
+            nk=nk or None,
+            method=method.lower(),
+            offset=offset,
+            rule=_rule(rule) if rule else None,
+            time=times,
+            sample_time=sample_time,
+            time_unit=units[0] if sample_time is None else "",
+            progress=progress,
+        )
+    if save is not None:
+        fit.model.save(save)
+    if plot is not None:
+        fit.plot(plot)
+    print(json.dumps(fit.to_dict()) if as_json else fit.summary())
+
+
+def _rule(name: str) -> Any:
+    from fogm_adapt.rules import RULES
+
+    if name.lower() not in RULES:
+        raise InputError(f"--rule must be one of {', '.join(RULES)}, not {name!r}")
+    return RULES[name.lower()]()
+
+
+def _refuse_overwriting(logs: list[Path], targets: list[Path]) -> None:
+    for target in targets:
+        if target.exists() and any(log.exists() and target.samefile(log) for log in logs):
+            raise InputError(f"cannot write {target}: it is one of the logs")
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise InputError("--plot and --save need different files")

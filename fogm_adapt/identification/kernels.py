@@ -1,0 +1,98 @@
+"""The compiled loops that every estimator is built from."""
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from fogm_adapt.core.cache import cached_jit
+from fogm_adapt.models.arrays import Array
+
+Indices = NDArray[np.int64]
+
+
+@cached_jit
+def add_fir(total: Array, signal: Array, b: Array, segments: Indices) -> None:
+    """Add the signal filtered by B, from a zero state in each (start, stop) segment."""
+    for k in range(len(segments)):
+        start, stop = segments[k, 0], segments[k, 1]
+        for lag in range(min(len(b), stop - start)):
+            into, past, weight = total[start + lag : stop], signal[start : stop - lag], b[lag]
+            for n in range(len(into) if weight else 0):
+                into[n] += weight * past[n]
+
+
+@cached_jit
+def all_pole(signal: Array, a: Array, segments: Indices) -> None:
+    """Filter by 1/A in place, from a zero state at the start of each (start, stop) segment."""
+    order = len(a) - 1
+    state = np.empty(order + 1)
+    for k in range(len(segments) if order else 0):
+        for j in range(order + 1):
+            state[j] = 0.0
+        part, newest = signal[segments[k, 0] : segments[k, 1]], 0.0
+        for n in range(len(part)):
+            # Transposed direct form, with the newest term in a register: it is the one we wait for.
+            value = (part[n] + state[1]) - a[1] * newest
+            for j in range(1, order):
+                state[j] = state[j + 1] - a[j + 1] * newest
+            if abs(value) < 1e-100:  # denormal numbers are slow
+                value = 0.0
+            part[n] = newest = value
+
+
+@register_jitable(fastmath={"reassoc", "contract"})
+def _dot(left: Array, right: Array) -> float:
+    total = 0.0
+    for n in range(len(left)):
+        total += left[n] * right[n]
+    return total
+
+
+@cached_jit
+def lagged_gram(
+    signals: Array, columns: Indices, spans: Indices, n_free: int, gram: Array, free: Array
+) -> None:
+    """Add XᵀX to the upper triangle of `gram`, where X[n, p] = signals[row_p, n - lag_p].
+
+    `columns` holds each (row, lag), and `spans` each (start, stop, segment) of n. The first
+    `n_free` columns have their own coefficients in each segment and are eliminated;
+    `free[segment]` receives their least-squares fit to the last column.
+    """
+    size = len(columns)
+    total, part = np.zeros((size, size)), np.empty((size, size))
+    energy = np.empty(size)
+    for k in range(len(spans)):
+        start, stop, segment = spans[k, 0], spans[k, 1], spans[k, 2]
+        for p in range(size):
+            x, i = signals[columns[p, 0]], columns[p, 1]
+            p_follows = p > 0 and columns[p - 1, 0] == columns[p, 0] and columns[p - 1, 1] == i - 1
+            for q in range(p, size):
+                z, j = signals[columns[q, 0]], columns[q, 1]
+                if p_follows and columns[q - 1, 0] == columns[q, 0] and columns[q - 1, 1] == j - 1:
+                    # One more lag on both sides only moves the sum by a sample.
+                    ends = x[start - i] * z[start - j] - x[stop - i] * z[stop - j]
+                    part[p, q] = part[p - 1, q - 1] + ends
+                else:
+                    part[p, q] = _dot(x[start - i : stop - i], z[start - j : stop - j])
+                total[p, q] += part[p, q]
+        if k + 1 < len(spans) and spans[k + 1, 2] == segment:
+            continue
+        for p in range(n_free):
+            energy[p] = total[p, p]
+        for p in range(n_free):
+            independent = total[p, p] > 1e-13 * energy[p]
+            inverse = 1 / total[p, p] if independent else 0.0
+            energy[p] = inverse
+            for q in range(p + 1, size):
+                factor = total[p, q] * inverse
+                for r in range(q, size):
+                    total[q, r] -= factor * total[p, r]
+        for p in range(n_free - 1, -1, -1):
+            rest = total[p, size - 1]
+            for q in range(p + 1, n_free):
+                rest -= total[p, q] * free[segment, q]
+            free[segment, p] = rest * energy[p]
+        for p in range(size):
+            for q in range(p, size):
+                gram[p, q] += total[p, q]
+                total[p, q] = 0.0

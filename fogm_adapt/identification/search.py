@@ -1,0 +1,138 @@
+"""The search for orders, delays and estimator: up a ladder of orders, then among neighbours."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from fogm_adapt.identification.dataset import Dataset, Orders, count
+from fogm_adapt.identification.delay import find_delays
+from fogm_adapt.identification.equation_error import fit_arx
+from fogm_adapt.identification.estimate import Estimate
+from fogm_adapt.identification.fitting import fit_afresh, fit_from_rest, polished
+from fogm_adapt.identification.noise import fit_bj
+from fogm_adapt.identification.request import MAX_COEFFICIENTS, Request, rows_needed, usable_rows
+from fogm_adapt.identification.selection import Candidate, choose, scored
+from fogm_adapt.identification.validation import Folds, excerpt
+
+LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40)
+SEARCH_ROWS = 1 << 15
+# Neighbours are tried until this many coefficients × rows have been refined. Counting work, not
+# seconds, keeps the result the same on every machine.
+_WORK = 2e7
+
+
+def best_estimate(data: Dataset, request: Request, progress: Callable[[float], None]) -> Estimate:
+    """Search a part of the record, and fit the winner to all of it."""
+    smallest = request.smallest(data)
+    if request.fixes_orders and request.methods == ("arx",):
+        return fit_arx(data, smallest)
+    part, _ = excerpt(data, max(SEARCH_ROWS, 12 * smallest.reach * data.n_inputs))
+    with np.errstate(all="ignore"):  # many candidates diverge
+        estimate = _Search(part, request, whole=part is data).run(progress)
+        return polished(data, estimate)
+
+
+class _Search:
+    def __init__(self, data: Dataset, request: Request, whole: bool) -> None:
+        self.data, self.request, self.folds = data, request, Folds(data)
+        self.smallest = request.smallest(data)
+        self.pool: dict[tuple[Orders, str], Candidate] = {}
+        self.kinds = list(request.methods)
+        if "oe" in self.kinds and whole and not self.folds.in_pieces:
+            self.kinds.append("rest")  # output error, from rest instead of a fitted state
+        self.work = 0
+
+    def run(self, progress: Callable[[float], None]) -> Estimate:
+        self.add(self.smallest, self.kinds)
+        if self.request.fixes_orders:
+            return self.best()
+        self.climb(progress)
+        self.work = 0
+        while self.work < _WORK:
+            leader, tried = self.best(), len(self.pool)
+            kind = leader.method if leader.rest is None else "rest"
+            self.add(leader.orders, self.kinds)
+            for orders in map(self.request.applied, _neighbours(leader.orders)):
+                if self.supports(orders) and self.work < _WORK:
+                    self.add(orders, [x for x in self.kinds if x in ("arx", kind)])
+                    progress(0.5 + 0.5 * min(self.work / _WORK, 1))
+            if len(self.pool) == tried:
+                break
+        return self.best()
+
+    def climb(self, progress: Callable[[float], None]) -> None:
+        """Try equal orders. After three rungs with no gain, only the cheap ARX goes on."""
+        n_inputs = self.data.n_inputs
+
+        def rung(order: int, delays: tuple[int, ...]) -> Orders:
+            return self.request.applied(Orders(order, (order,) * n_inputs, delays))
+
+        top = max([1, *(n for n in LADDER if self.supports(rung(n, (0,) * n_inputs)))])
+        delays, stale = self.request.nk or find_delays(self.data, min(top, 20)), 0
+        for done, order in enumerate(LADDER):
+            progress(0.5 * done / len(LADDER))
+            orders = rung(order, delays)
+            if not self.supports(orders):
+                break
+            self.add(orders, ["arx"] if stale >= 3 and "arx" in self.kinds else self.kinds)
+            stale = 0 if self.best().orders == orders else stale + 1
+            if not stale:
+                self.add(orders, self.kinds)
+
+    def best(self) -> Estimate:
+        return choose(list(self.pool.values()))
+
+    def supports(self, orders: Orders) -> bool:
+        """Whether the record has rows to spare for a model, and loses few to its reach."""
+
+        def rows(orders: Orders) -> int:
+            scored = count(self.data.spans(self.folds.unscored(orders)))
+            return min(usable_rows(self.data, orders), scored)
+
+        free = (orders.na * (self.request.na is None), *orders.nb * (self.request.nb is None))
+        if max(free) > LADDER[-1] or orders.size > max(MAX_COEFFICIENTS / 4, self.smallest.size):
+            return False
+        extra = orders.size - self.smallest.size
+        return rows(orders) >= max(rows_needed(orders), 6 * extra, 0.6 * rows(self.smallest))
+
+    def add(self, orders: Orders, kinds: list[str]) -> None:
+        for kind in kinds:
+            if (orders, kind) not in self.pool:
+                self.pool[orders, kind] = scored(self.folds, self.fit(orders, kind))
+                self.work += (
+                    (orders.size + 10) * (len(self.data) + 3000) // (1 + 4 * (kind == "arx"))
+                )
+
+    def fit(self, orders: Orders, kind: str) -> Estimate:
+        if kind == "arx":
+            return fit_arx(self.data, orders)
+        if kind == "rest":
+            return fit_from_rest(self.data, orders)
+        known = self.pool.get((orders, "oe"))
+        free = (
+            known.estimate if known else fit_afresh(self.data, Estimate("oe", orders, np.empty(0)))
+        )
+        return free if kind == "oe" else fit_bj(self.data, free, 0.1, 3)
+
+
+def _neighbours(orders: Orders) -> Iterator[Orders]:
+    """Simpler ones first, in case the work runs out."""
+    na, nb, nk = orders
+
+    def with_input(index: int, width: int, delay: int) -> Iterator[Orders]:
+        if width >= 1 and delay >= 0:
+            widths = (*nb[:index], width, *nb[index + 1 :])
+            yield Orders(na, widths, (*nk[:index], delay, *nk[index + 1 :]))
+
+    for other in (na // 2, max(na - 1, 0)):
+        yield orders._replace(na=other)
+    for index, (n, k) in enumerate(zip(nb, nk, strict=True)):
+        for move in [(n // 2, k), (n - 1, k), (n - 1, k + 1)]:
+            yield from with_input(index, *move)
+    for change in (-1, 1):
+        if min(na, *nb) + change >= 1:
+            yield Orders(na + change, tuple(n + change for n in nb), nk)
+    yield orders._replace(na=na + 1)
+    for index, (n, k) in enumerate(zip(nb, nk, strict=True)):
+        for move in [(n + 1, k), (n + 1, k - 1), (n, k - 1), (n, k + 1), (n, k // 2)]:
+            yield from with_input(index, *move)
