@@ -11,9 +11,7 @@ from fogm_adapt.core.state import Array, State, counter
 class Past(State):
     """One such regressor, and the inputs that are still waiting out the delay."""
 
-    def __init__(
-        self, na: int, nb: int, nplace: int, channels: int, offset: bool, dtype: Any
-    ) -> None:
+    def __init__(self, na: int, nb: int, nk: int, channels: int, offset: bool, dtype: Any) -> None:
         self.na, self.end, self.channels = na, na + nb * channels, channels
         self.size = self.end + offset
         self.values = padded_zeros(self.size, dtype)
