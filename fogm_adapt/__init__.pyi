@@ -28,3 +28,6 @@ from .identification import Identification as Identification
 from .identification import identify as identify
 from . import optimize as optimize
 from .optimize import minimize as minimize
+from .denoising.batch import FileOutcome as FileOutcome
+from .denoising.batch import denoise_files as denoise_files
+from .denoising.files import denoise_file as denoise_file

@@ -11,7 +11,7 @@ from fogm_adapt.denoising.tape import Track
 DELAY_BLOCKS = 128  # in a frame of the delay search: about 2 s
 DRIFT_BLOCKS = 32  # in a frame of the drift search, which must outlast a room's ring
 SEARCHED_DRIFT = 1e-3
-CLEAR_DELAY = 8.0  # a peak this many deviations high is no accident
+CLEAR_DELAY = 14.0  # a peak this many deviations high is no accident
 CLEAR_DRIFT = 8.0
 SLIGHT_SHIFT = 0.25  # samples in a stretch, which the filter follows better than we can measure
 

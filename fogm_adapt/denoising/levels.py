@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Unit:
-    """A power of two near the first peak heard. Dividing by it is exact, so it changes no result."""
+    """A power of two near the first peak heard. Dividing by it is exact."""
 
     def __init__(self) -> None:
         self.size = 0.0
@@ -22,6 +22,6 @@ class Unit:
 
 
 def offset(signal: np.ndarray, deviations: float = 0.1) -> float:
-    """The mean, if it stands that many standard deviations clear of zero, as a sensor's bias does."""
+    """The mean, if it stands that many standard deviations clear of zero, as a bias does."""
     mean = signal.mean()
     return mean if abs(mean) > deviations * signal.std() else 0.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fogm_adapt.denoising.alignment import SLIGHT_SHIFT, Alignment, find_delay, find_drift
-from fogm_adapt.denoising.blend import blend
+from fogm_adapt.denoising.blend import blend, level_db
 from fogm_adapt.denoising.levels import Unit, offset
 from fogm_adapt.denoising.result import Findings
 from fogm_adapt.denoising.settings import Settings
@@ -16,8 +16,9 @@ from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
 
 SEARCHED_DELAY_S = 10
 LONGEST = 4  # times the usual length: about a second
-WORTH_DB = 0.2  # what a longer filter must gain, and a shorter one may lose
-SCORE_BLOCKS = 16
+WORTH_DB = 0.03  # what a longer filter must gain
+DECISIVE_DB = 0.5  # what another delay must gain
+FLATTERY_DB = 2.0  # for as many weights as samples
 
 
 @dataclass(frozen=True)
@@ -144,17 +145,19 @@ class OfflineCanceller:
         moved = max(abs(a.at(self._start) - b.at(self._start)) for a, b in
                     zip(best.plan.alignments, self._plan.alignments, strict=True))  # fmt: skip
         if self._filter is not None:
-            if best.score_db < self._try(self._plan, self._filter.copy()).score_db + 1:
+            if best.score_db < self._try(self._plan, self._filter.copy()).score_db + DECISIVE_DB:
                 return None
-        elif moved > best.plan.lead:  # a signal that repeats agrees with itself at many delays
+        elif (
+            moved > best.plan.n_taps / 4
+        ):  # a signal that repeats agrees with itself at many delays
             unmoved = self._try(self._plan)
-            best = unmoved if unmoved.score_db > best.score_db + WORTH_DB else best
+            best = unmoved if unmoved.score_db > best.score_db + DECISIVE_DB else best
         if not best.backward.any():
             return None
         return best if self._settings.n_taps else self._resize(best)
 
     def _resize(self, best: Trial) -> Trial:
-        """Grow the filter at either end while that pays, or else halve it while that is free."""
+        """Grow the filter at either end while that pays, or else shorten it while that does."""
         block, limit = self._block, min(LONGEST * self._usual, MAX_WEIGHTS // len(self._references))
         for earlier in (True, False):
             while True:
@@ -168,10 +171,11 @@ class OfflineCanceller:
                 if trial.score_db < best.score_db + WORTH_DB:
                     break
                 best = trial
-        bar = best.score_db - WORTH_DB / 2
-        while (shorter := best.plan.n_taps // block // 2 * block) > best.plan.lead:
+        if best.plan.n_taps > self._usual + best.plan.lead:
+            return best
+        while (shorter := best.plan.n_taps * 2 // 3 // block * block) > best.plan.lead:
             trial = self._try(replace(best.plan, n_taps=shorter))
-            if trial.score_db < bar or not trial.backward.any():
+            if trial.score_db < best.score_db or not trial.backward.any():
                 break
             best = trial
         return best
@@ -190,9 +194,6 @@ class OfflineCanceller:
         d, x = self._d, self._aligned(plan)
         f = used or SweepingFilter(plan.n_taps, self._block, self._settings.rule, x.shape[1])
         backward = f.sweep_back(x, d) if f.sweep_after(x, d).any() else np.zeros_like(d)
-        frames = np.arange(0, len(d), SCORE_BLOCKS * self._block)
-        before, after = (np.add.reduceat(s * s, frames) + 1e-30 for s in (d, d - backward))
-        # The second pass has seen the data, so each weight flatters it (Akaike's correction).
-        flattery = 2 * x.shape[1] * plan.n_taps / len(d)
-        score = np.mean(np.log(before) - np.log(after + 1e-9 * before)) - flattery
-        return Trial(plan, f, x, backward, 10 / np.log(10) * float(score))
+        # The second pass has seen the data, so each weight flatters it a little.
+        flattery = FLATTERY_DB * x.shape[1] * plan.n_taps / len(d)
+        return Trial(plan, f, x, backward, -level_db(d, backward, self._block) - flattery)

@@ -87,7 +87,7 @@ class DenoiseResult:
     block_size: int
     latency: int | None
     notes: tuple[str, ...]
-    snapshots: Snapshots = field(repr=False)
+    snapshots: Snapshots | None = field(repr=False)
     audio: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
     removed: np.ndarray = field(default_factory=lambda: np.zeros(0), repr=False)
     source: Path | None = None
@@ -99,7 +99,7 @@ class DenoiseResult:
 
     @property
     def delay(self) -> int | None:
-        """Samples by which the primary lags the first reference, in the channel that gained most."""
+        """Samples by which the channel that gained most lags the first reference."""
         return next(iter(self._main.delays), None)
 
     @property

@@ -13,7 +13,7 @@ LARGEST_SAMPLE = 1e30
 
 
 class Tape:
-    """Holds the blocks from the last `forget` to the furthest read. Outside the signal it is zero."""
+    """Holds the blocks from the last `forget` to the furthest read. Past its ends it is zero."""
 
     def __init__(self, blocks: Iterable[np.ndarray]) -> None:
         self._coming = iter(blocks)

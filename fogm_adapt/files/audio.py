@@ -12,6 +12,7 @@ from fogm_adapt.errors import InputError
 from fogm_adapt.storage import PathLike
 
 BLOCK_FRAMES = 1 << 15
+FOREIGN_SUFFIXES = {".m4a", ".mp4", ".aac", ".mov", ".wma", ".webm"}  # libsndfile reads none
 
 
 class AudioReader(soundfile.SoundFile):
@@ -63,7 +64,7 @@ def open_audio(path: PathLike) -> Iterator[AudioReader]:
 def _why_unreadable(path: Path, error: soundfile.LibsndfileError) -> str:
     if path.is_file() and not path.stat().st_size:
         return "the file is empty"
-    if path.suffix.lower() in {".m4a", ".mp4", ".aac", ".mov", ".wma", ".webm"}:
+    if path.suffix.lower() in FOREIGN_SUFFIXES:
         kind = path.suffix[1:].upper()
         return f"{kind} is not supported; convert it to WAV or FLAC first, with ffmpeg for example"
     return f"it is not a sound file that libsndfile can read ({error.error_string.rstrip('.')})"

@@ -101,7 +101,7 @@ class AudioWriter:
         self._file.close()
 
     def is_complete(self) -> bool:
-        """Whether the closed file holds every frame: encoders hide a failure of their last write."""
+        """Whether the closed file holds every frame: encoders hide a failed last write."""
         return soundfile.info(self._path).frames >= self._frames
 
 

@@ -11,9 +11,10 @@ from fogm_adapt.structures.frequency_domain.transform import forward, get, inver
 
 # Clock errors, in samples for each sample
 TYPICAL = 1e-4
-WANDER = 1e-8  # its change from one block to the next
+WANDER = 7.1e-07  # its change from one block to the next
 LARGEST = 5e-4
-TRUST = 0.3  # overlapping frames repeat their evidence
+TRUST = 0.038  # overlapping frames repeat their evidence
+EDGE_BINS = 16  # of a transform two blocks long
 SPILL = 0.25  # the shift, in samples, after which taps are handed to their new partitions
 
 
@@ -26,12 +27,16 @@ class Clock(State):
     def __init__(self, partitions: Partitions, dtype: np.dtype[Any]) -> None:
         block = partitions.block
         self.rate = 0.0
-        self.largest = min(LARGEST * block, 0.25)
+        self.largest = min(LARGEST * block, 0.25) if block >= 2 * EDGE_BINS else 0.0
         self.widest = (TYPICAL * block) ** 2
         self.wander = (WANDER * block) ** 2
         self.delay_variance, self.covariance, self.rate_variance = 0.0, 0.0, self.widest
         self.unsettled = 0.0
-        self.angles = partitions.transform.angles.astype(dtype)
+        # A true delay's phase jumps at half the sample rate. Its taps would spill further than
+        # `settle` gathers them, and the error would feed on itself; so the phase tapers off there.
+        angles = partitions.transform.angles
+        edge = np.minimum((1 - abs(angles) / np.pi) * block / EDGE_BINS, 1)
+        self.angles = (angles * np.sin(np.pi / 2 * edge) ** 2).astype(dtype)
         self.turn = np.zeros(partitions.transform.size, dtype)
 
     def restart(self) -> None:

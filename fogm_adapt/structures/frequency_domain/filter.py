@@ -97,7 +97,7 @@ class FrequencyDomainFilter(AdaptiveFilter):
         learner = kind(self.rule, self.n_taps, self.block_size, self.n_inputs, self.dtype)
         if self._first_weights is not None:
             write_taps(learner.filter, self._first_weights.T)
-            learner.trust_weights(self._first_weights.T)
+            learner.trust_weights()
         return BlockLoop(learner, self.block_size, self.n_inputs, self.dtype)
 
     def _by_tap(self, values: Array) -> Array:

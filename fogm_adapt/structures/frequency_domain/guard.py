@@ -2,39 +2,82 @@
 
 import math
 
-from fogm_adapt.core.state import Array, State
-from fogm_adapt.structures.frequency_domain.transform import mean_square
+import numpy as np
 
-# Evidence is in nats for each block of 256 samples.
-CLOSED, OPEN, MOST = 2.0, 3.0, 8.0
-BEST_BLOCK, WORST_BLOCK = 1.0, 0.5
+from fogm_adapt.core.cache import inlined
+from fogm_adapt.core.simd import lanes, load, splat, total
+from fogm_adapt.core.state import Array, State, counter
+
+HEARING = 256  # samples that are judged together
+EMPHASIS = 0.95
+FAINT = 3e-3  # a hearing this far below the recent peak counts half
+# Evidence is in nats of power removed, summed over hearings.
+PROOF = 3.0
+MOST = 9.0
+BEST_HEARING = 1.5
+WORST_HEARING = 0.5
+SIGNIFICANT = 5.0  # standard errors
+MEMORY_HEARINGS = 256
 BURST = 4.0  # a block that cancelling would make this much louder is left alone
 
 
 class Guard(State):
-    """Page's sequential test of "the error is quieter than d" against "it is louder".
+    """Two tests, either of which lets the estimate through. An unrelated reference passes neither.
 
-    An unrelated reference gives an estimate that adds power on average, so the evidence stays
-    near zero and d passes unchanged. A pause in the reference changes nothing.
+    The quick one is Page's sequential test on the power removed, with the treble emphasised, so
+    that two voices that share a harmonic or a trace of hum prove nothing. The slow one, for low
+    tones, asks whether the energy removed is significant.
     """
 
     def __init__(self, block: int) -> None:
-        self.weight = min(1.0, block / 256)
+        self.pace = min(1.0, block / HEARING)
+        self.heard = counter(0, HEARING)
+        self.before = self.after = self.gain = 0.0  # sums over the present hearing
+        self.level = self.peak = 0.0
         self.evidence = 0.0
+        self.removed = self.spread = 0.0
         self.share = 0.0
 
-    def weigh(self, d: Array, error: Array) -> None:
-        before, after = mean_square(d), mean_square(error)
-        benefit = math.log(before / after) if after > 0 else BEST_BLOCK
-        self.evidence += self.weight * min(max(benefit, -WORST_BLOCK), BEST_BLOCK)
-        self.evidence = min(max(self.evidence, 0.0), MOST)
+    def weigh(self, d: Array, error: Array, d_power: float, error_power: float) -> None:
+        """Take a block of each signal, with one earlier sample in front, and the blocks' powers."""
+        self.level += self.pace * (d_power - self.level)
+        self.before += _emphasised_energy(d)
+        self.after += _emphasised_energy(error)
+        self.gain += d_power - error_power
+        self.heard += d.size - 1
+        if self.heard < HEARING:
+            return
+        kept = 1 - 1 / MEMORY_HEARINGS
+        self.peak = max(self.level, kept * self.peak)
+        if self.before > 0:
+            benefit = math.log(self.before / self.after) if self.after > 0 else BEST_HEARING
+            benefit = min(max(benefit, -WORST_HEARING), BEST_HEARING)
+            benefit *= self.level / (self.level + FAINT * self.peak)
+            self.evidence = min(max(self.evidence + benefit, 0.0), MOST)
+        self.removed = kept * self.removed + self.gain
+        self.spread = math.hypot(kept * self.spread, self.gain)
+        self.heard, self.before, self.after, self.gain = 0, 0.0, 0.0, 0.0
 
-    def apply(self, estimate: Array, bursts: bool) -> None:
-        share = min(max((self.evidence - CLOSED) / (OPEN - CLOSED), 0.0), 1.0)
-        if bursts:
+    def apply(self, estimate: Array, d_power: float, error_power: float) -> None:
+        significance = self.removed / self.spread if self.spread > 0 else 0.0
+        share = min(max(self.evidence - PROOF, significance - SIGNIFICANT, 0.0), 1.0)
+        if error_power > BURST * max(d_power, self.level):
             share = self.share = 0.0
         if min(share, self.share) < 1:
             slope = (share - self.share) / estimate.size  # a jump would click
             for i in range(estimate.size):
                 estimate[i] *= self.share + slope * i
         self.share = share
+
+
+@inlined
+def _emphasised_energy(samples: Array) -> float:
+    count = samples.size - 1
+    whole, squares = count - count % lanes(samples), splat(samples, 0)
+    for i in range(0, whole, lanes(samples)):
+        rise = load(samples, i + 1) - EMPHASIS * load(samples, i)
+        squares += rise * rise
+    energy = np.float64(total(squares))
+    for i in range(whole, count):
+        energy += (samples[i + 1] - EMPHASIS * samples[i]) ** 2
+    return energy

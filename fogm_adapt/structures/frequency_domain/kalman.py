@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from fogm_adapt.core.simd import lanes, load, minimum, select, splat, sqrt, store, total
+from fogm_adapt.core.simd import lanes, load, minimum, splat, sqrt, store, total
 from fogm_adapt.core.state import Array, State, counter
 from fogm_adapt.rules.fogm import FOGM
 from fogm_adapt.structures.frequency_domain.clock import Clock
-from fogm_adapt.structures.frequency_domain.guard import BURST, MOST, Guard
-from fogm_adapt.structures.frequency_domain.partitions import Partitions, copy, slide
-from fogm_adapt.structures.frequency_domain.prior import OWN, SHARED, SPECTRAL, Prior
+from fogm_adapt.structures.frequency_domain.guard import MOST, Guard
+from fogm_adapt.structures.frequency_domain.partitions import Partitions, append, copy
+from fogm_adapt.structures.frequency_domain.prior import OWN, Prior
 from fogm_adapt.structures.frequency_domain.transform import (
     SECTORS,
     add_product,
@@ -26,18 +26,16 @@ from fogm_adapt.structures.frequency_domain.transform import (
 from fogm_adapt.structures.frequency_domain.travel import Travel
 
 BLOCKS = 4  # in a frame; the errors of all but the first are used
-TAPER = 0.8  # exponent of the errors' sine window
-LEAKAGE = 0.15  # share of the untapered |X|² in a bin's energy
-STEP = 3.4
-NOISE_WEIGHT = 2.0
-NOISE_RATE = 0.8
-LEARNING = 0.95
-SUREST = 0.95  # the most that one block may take from a variance
-DRIFT = 1e-7  # process noise, relative to the prior
-EXCITED = 0.01
+TAPER = 0.6  # exponent of the errors' sine window
+LEAKAGE = 0.2  # share of the untapered |X|² in a bin's energy
+NOISE_RATE = 0.78  # how fast the noise estimate follows the error
+NOISE_WEIGHT = 2.1
+STEP_GAIN = 3.6  # makes up for what the window and the constraint take from the step
+RELAXATION = 0.8  # share of the way to the least error
+LONGEST = 1.3  # the most that the line search may stretch a step
+SUREST = 0.92  # the most that one block may take from a variance
+FORGETTING = 4e-8  # steady process noise, relative to the prior
 SHRINK = 0.8  # the fall of the level ratio at which the weights are judged again
-LONGEST = 1.0
-PLAUSIBLE = 0.01
 
 
 class KalmanFilter(State):
@@ -56,12 +54,13 @@ class KalmanFilter(State):
         self.known = counter(0, BLOCKS)  # how many of the newest blocks of d may be learnt from
         self.quiet = counter(0, partitions.count + BLOCKS)  # blocks since x was last heard
         self.judged_gain = np.zeros(n_inputs)
+        self.was_given = False
 
         self.taper = np.pad(np.sqrt(2) * _sine(frame), (0, size - frame)).astype(dtype)
         self.window = np.pad(_sine(frame - block) ** TAPER, (block, size - frame)).astype(dtype)
         self.mask = self.window / dtype.type(bins)
         self.d, self.error, self.gradient, self.effect = np.zeros((4, size), dtype)
-        self.noise, self.precision, self.intended, self.moved = np.zeros((4, bins), dtype)
+        self.noise, self.precision, self.moved = np.zeros((3, bins), dtype)
         self.energies, self.information, self.variance = np.zeros((3, partitions.rows, bins), dtype)
         self.change = np.zeros((partitions.rows, size), dtype)
 
@@ -69,7 +68,7 @@ class KalmanFilter(State):
         partitions, frame, d_power = self.filter, self.filter.frame, mean_square(d)
         partitions.take(x)
         self.measure_energies()
-        slide(self.d, frame, d)
+        append(self.d, frame, d)
         heard = False
         for channel in range(partitions.n_inputs):
             heard |= mean_square(x[channel]) > self.tiny
@@ -92,8 +91,9 @@ class KalmanFilter(State):
             copy(self.effect[: d.size], estimate)
             return
         if learns:
-            self.guard.weigh(d, error)
-        self.guard.apply(estimate, learn and error_power > BURST * d_power)
+            newest = frame - d.size - 1
+            self.guard.weigh(self.d[newest:frame], self.error[newest:frame], d_power, error_power)
+        self.guard.apply(estimate, d_power, error_power if learn else 0.0)
         if learns:
             self.set_precision()
             self.propose()
@@ -116,14 +116,12 @@ class KalmanFilter(State):
         partitions = self.filter
         for channel in range(partitions.n_inputs):
             before, now = self.judged_gain[channel], self.prior.gain[channel]
-            if now >= SHRINK * before:
+            if now >= SHRINK * before or self.was_given:
                 self.judged_gain[channel] = max(before, now)
                 continue
             self.judged_gain[channel] = now
-            first, energy = channel * partitions.count, 0.0
+            first = channel * partitions.count
             for row in range(first, first + partitions.count):
-                energy += self.prior.partition_power[row]
-            for row in range(first, first + partitions.count * (energy > PLAUSIBLE * now)):
                 weights, decay = partitions.weights[row], self.prior.decay[row - first]
                 for k in range(0, self.noise.size, lanes(weights)):
                     certainty = load(self.information[row], k) * (decay * now)
@@ -147,15 +145,14 @@ class KalmanFilter(State):
             store(self.noise, k, noise)
             store(precision, k, NOISE_WEIGHT * noise)
         for row in range(partitions.rows):
-            channel, part = divmod(row, partitions.count)
-            decay, weights = self.prior.decay[part], partitions.weights[row]
-            base = decay * self.prior.gain[channel] + SHARED * self.prior.partition_power[row]
-            base += self.tiny
-            bin_power, energies = self.prior.bin_power[channel], self.energies[partitions.slot(row)]
+            weights, energies = partitions.weights[row], self.energies[partitions.slot(row)]
+            shared = self.prior.shared(row) + self.tiny
             for k in range(0, precision.size, width):
-                prior = base + OWN * power(weights, k) + (SPECTRAL * decay) * load(bin_power, k)
+                prior = shared + OWN * power(weights, k)
                 information = load(self.information[row], k)
-                information /= load(self.travel.growth, k % SECTORS) + DRIFT * (prior * information)
+                information /= load(self.travel.growth, k % SECTORS) + FORGETTING * (
+                    prior * information
+                )
                 variance = prior / (1 + prior * information)
                 store(self.information[row], k, information)
                 store(self.variance[row], k, variance)
@@ -171,20 +168,17 @@ class KalmanFilter(State):
         partitions, gradient, width = self.filter, self.gradient, lanes(self.gradient)
         bins = self.noise.size
         for k in range(0, bins, width):
-            (real, imag), scale = get(self.error, k), STEP * load(self.precision, k)
+            (real, imag), scale = get(self.error, k), STEP_GAIN * load(self.precision, k)
             put(gradient, k, scale * real, scale * imag)
         reshape(partitions.transform, gradient, self.mask)
         fill(self.effect, 0)
-        fill(self.intended, 0)
         fill(self.moved, 0)
         for row in range(partitions.rows):
             spectrum, change = partitions.spectra[partitions.slot(row)], self.change[row]
             for k in range(0, bins, width):
                 (a, b), (c, d) = get(spectrum, k), get(gradient, k)
                 variance = load(self.variance[row], k)
-                real, imag = variance * (a * c + b * d), variance * (a * d - b * c)
-                put(change, k, real, imag)
-                store(self.intended, k, load(self.intended, k) + real * real + imag * imag)
+                put(change, k, variance * (a * c + b * d), variance * (a * d - b * c))
             partitions.constrain(change, row)
             for k in range(0, bins, width):
                 add_product(spectrum, change, self.effect, k)
@@ -198,26 +192,22 @@ class KalmanFilter(State):
             (a, b), (c, d) = get(self.effect, k), get(self.error, k)
             along += load(self.precision, k) * (a * c + b * d)
             length += load(self.precision, k) * (a * a + b * b)
-        return min(total(along) / total(length), LONGEST) if total(along) > 0 else 0.0
+        return min(RELAXATION * total(along) / total(length), LONGEST) if total(along) > 0 else 0.0
 
     def update(self, share: float) -> None:
         partitions, bins, width = self.filter, self.noise.size, lanes(self.noise)
-        for k in range(0, bins, width):  # only bins that moved of their own accord count as travel
-            moved = load(self.moved, k)
-            excited = load(self.intended, k) > EXCITED * moved
-            store(self.moved, k, select(excited, 1 / sqrt(moved + self.tiny), 0))
-        fill(self.prior.bin_power, 0)
+        for k in range(0, bins, width):  # travel counts each bin's step as one unit long
+            store(self.moved, k, 1 / sqrt(load(self.moved, k) + self.tiny))
         for row in range(partitions.rows):
             weights, change = partitions.weights[row], self.change[row]
             energies = self.energies[partitions.slot(row)]
-            bin_power, sizes = self.prior.bin_power[row // partitions.count], splat(weights, 0)
+            sizes = splat(weights, 0)
             for k in range(0, bins, width):
                 (a, b), (c, d), (u, v) = get(weights, k), get(change, k), get(self.clock.turn, k)
                 a, b = a + share * c, b + share * d
                 put(weights, k, a * u - b * v, a * v + b * u)
                 sizes += a * a + b * b
-                store(bin_power, k, load(bin_power, k) + (a * a + b * b))
-                news = load(energies, k) * (LEARNING * load(self.precision, k))
+                news = load(energies, k) * load(self.precision, k)
                 news /= 1 - minimum(load(self.variance[row], k) * news, SUREST)
                 store(self.information[row], k, load(self.information[row], k) + news)
             self.prior.partition_power[row] = total(sizes) / bins
@@ -230,7 +220,6 @@ class KalmanFilter(State):
         fill(self.information, 0)
         fill(self.travel.sums, 0)
         fill(self.travel.growth, 1)
-        fill(self.prior.bin_power, 0)
         fill(self.noise, 0)
         fill(self.effect, 0)
         for row in range(self.filter.rows):
@@ -243,9 +232,10 @@ class KalmanFilter(State):
         slots = [self.filter.slot(row) for row in range(self.filter.rows)]
         return (self.variance * self.energies[slots] * self.precision).mean(1) * self.filter.rows
 
-    def trust_weights(self, taps: Array) -> None:
+    def trust_weights(self) -> None:
         """Subtract from the first block on: these weights were given, not guessed."""
         self.guard.evidence, self.guard.share = MOST, 1.0
+        self.was_given = True
 
 
 def _sine(length: int) -> Array:

@@ -8,10 +8,18 @@ from fogm_adapt.core.simd import lanes, load, maximum, splat, store, total
 from fogm_adapt.core.state import Array, State
 from fogm_adapt.rules.nlms import NLMS
 from fogm_adapt.structures.frequency_domain.partitions import Partitions, copy
-from fogm_adapt.structures.frequency_domain.transform import fill, forward, get, power, put
+from fogm_adapt.structures.frequency_domain.transform import (
+    fill,
+    forward,
+    get,
+    mean_square,
+    power,
+    put,
+)
 
 FLOOR = 0.03  # no bin's energy counts as less than this share of the long-run mean
 LEVEL_LENGTHS = 100  # the long run, in filter lengths
+ABSURD = 16  # an estimate with this many times the peak power of d restarts the filter
 
 
 class BlockNLMS(State):
@@ -25,7 +33,7 @@ class BlockNLMS(State):
         # Σ|X|² is twice the regressor's energy, as frames overlap by half.
         self.epsilon = 2 * (rule.epsilon or 0) + float(np.finfo(dtype).tiny) ** 0.8
         self.floor = FLOOR if rule.epsilon is None else 0.0
-        self.level = 0.0
+        self.level = self.d_peak = 0.0
         self.energy = np.zeros(self.filter.transform.bins, dtype)
         self.error = np.zeros(self.filter.transform.size, dtype)
         self.change = np.zeros(self.filter.transform.size, dtype)
@@ -35,6 +43,13 @@ class BlockNLMS(State):
         self.filter.convolve()
         copy(self.filter.output[d.size : 2 * d.size], estimate)
         if learn:
+            self.d_peak = max(
+                mean_square(d), self.d_peak * (1 - 1 / (LEVEL_LENGTHS * self.filter.count))
+            )
+            if not mean_square(estimate) <= ABSURD * self.d_peak:  # learnt on a reference too quiet
+                fill(self.filter.weights, 0)
+                for i in range(d.size):
+                    estimate[i] = 0
             fill(self.error, 0)
             newest = self.error[d.size :]
             for i in range(d.size):
@@ -76,5 +91,5 @@ class BlockNLMS(State):
     def step_sizes(self) -> Array:
         return np.full(self.filter.rows, self.step_size)
 
-    def trust_weights(self, taps: Array) -> None:
+    def trust_weights(self) -> None:
         """Nothing but the weights themselves records what was learnt."""

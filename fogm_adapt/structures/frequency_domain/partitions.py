@@ -47,7 +47,7 @@ class Partitions(State):
         """Take in a block of shape (n_inputs, block), in place of the oldest."""
         self.newest = (self.newest or self.count) - 1
         for channel in range(self.n_inputs):
-            slide(self.references[channel], self.frame, x[channel])
+            append(self.references[channel], self.frame, x[channel])
             spectrum = self.spectra[channel * self.count + self.newest]
             forward(self.transform, self.references[channel], spectrum)
 
@@ -72,7 +72,7 @@ class Partitions(State):
 
 
 @inlined
-def slide(frame: Array, length: int, block: Array) -> None:
+def append(frame: Array, length: int, block: Array) -> None:
     """Drop a block from the start of the frame's first `length` samples, and append `block`."""
     kept = length - block.size
     whole = kept - kept % lanes(frame)
@@ -102,7 +102,12 @@ def read_taps(partitions: Partitions) -> Array:
     spectra = np.zeros(partitions.weights.shape, complex)
     spectra[:, order] = real + 1j * imag
     frames = 2 * (np.fft.fft(spectra, norm="forward") / twist).real
-    taps = frames[:, : partitions.block].reshape(partitions.n_inputs, -1)
+    block, rows = partitions.block, frames.reshape(partitions.n_inputs, partitions.count, -1)
+    taps = rows[..., :block].copy()
+    if partitions.frame >= 3 * block:  # as the path creeps, a partition spills into its neighbours
+        taps[:, 1:] += rows[:, :-1, block : 2 * block]
+        taps[:, :-1] -= rows[:, 1:, -block:]
+    taps = taps.reshape(partitions.n_inputs, -1)
     return taps[:, : partitions.n_taps].astype(real.dtype)
 
 

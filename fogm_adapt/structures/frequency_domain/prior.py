@@ -8,12 +8,11 @@ from fogm_adapt.core.state import Array, State
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
 from fogm_adapt.structures.frequency_domain.transform import mean_square
 
-PRIOR = 1.5  # the path's expected energy, relative to power(d) / power(x)
-DECAY = 4.8  # nepers of power over the filter's length
-OWN = 2.0
-SHARED = 0.3
-SPECTRAL = 0.01
-RING = 0.8
+PRIOR = 0.16  # the path's variance, relative to power(d) / power(x)
+DECAY = 4.6  # nepers of power over the filter's length
+OWN = 0.8  # weight of its own power in a weight's prior
+SHARED = 0.5  # and of its partition's mean power
+RING = 0.8  # share of a block's level that a room carries into the next
 GAIN_BLOCKS = 4000  # memory of the level ratio
 
 
@@ -34,7 +33,6 @@ class Prior(State):
         self.loudest = np.zeros(n_inputs)
         self.gain = np.zeros(n_inputs)
         self.partition_power = np.zeros(partitions.rows)
-        self.bin_power = np.zeros((n_inputs, partitions.transform.bins), dtype)
 
     def hear(self, x: Array, d_power: float) -> None:
         for channel in range(self.gain.size):
@@ -50,3 +48,8 @@ class Prior(State):
                 self.loudest[channel] = loudest
                 gain = self.loud_d[channel] / (self.loud_x[channel] * self.gain.size)
                 self.gain[channel] = min(max(PRIOR * gain, 1 / self.widest), self.widest)
+
+    def shared(self, row: int) -> float:
+        """The part of the prior variance that all bins of a partition have in common."""
+        channel, part = divmod(row, self.decay.size)
+        return self.decay[part] * self.gain[channel] + SHARED * self.partition_power[row]

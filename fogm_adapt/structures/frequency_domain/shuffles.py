@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from fogm_adapt.core.simd import shuffle
 
 
 def _rearrangement(order: Callable[[int], list[int]]) -> Any:
@@ -15,9 +15,9 @@ def _rearrangement(order: Callable[[int], list[int]]) -> Any:
     @intrinsic
     def rearrange(typing: Any, first: Any, second: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            picks, kind = order(first.count), ir.VectorType(cgutils.int32_t, first.count)
+            picks = order(first.count)
             halves = picks[: first.count], picks[first.count :]
-            vectors = [builder.shuffle_vector(*args, ir.Constant(kind, half)) for half in halves]
+            vectors = [shuffle(builder, args[0], half, args[1]) for half in halves]
             return context.make_tuple(builder, signature.return_type, vectors)
 
         return types.UniTuple(first, 2)(first, second), generate

@@ -12,7 +12,7 @@ class SweepingFilter(FrequencyDomainFilter):
     """Takes whole blocks only; x has shape (n, n_inputs)."""
 
     def sweep(self, x: Array, d: Array) -> Array:
-        """The estimate of d, without latency. A last partial block is padded, and teaches nothing."""
+        """The estimate of d, without latency. A last partial block teaches nothing."""
         block = self.block_size
         whole = len(d) - len(d) % block
         parts = [self.process(x[:whole], d[:whole]).estimate]

@@ -11,10 +11,10 @@ from fogm_adapt.rules.law import fractional_gain
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
 from fogm_adapt.structures.frequency_domain.transform import SECTORS, fill, get, put
 
-RHO = 5.0
-UNIT = 1.52  # the travel of settled weights; above 1 because frames overlap
-MEMORY = 10.0  # blocks
-POOLING = 0.75  # the share of all bands' travel in each band's
+RHO = 3.9
+UNIT = 1.6  # the travel of settled weights; above 1 because frames overlap
+MEMORY = 18.0  # blocks
+POOLING = 0.5  # the share of all bands' travel in each band's
 NORMAL = 1e-9  # keeps resting travel clear of denormals
 
 

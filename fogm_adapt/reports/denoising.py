@@ -1,0 +1,102 @@
+"""A denoising job's report, in words and as plain values."""
+
+from typing import Any
+
+from fogm_adapt.denoising.batch import FileOutcome
+from fogm_adapt.denoising.result import DenoiseResult, Findings
+
+
+def as_dict(result: DenoiseResult) -> dict[str, Any]:
+    """Delay, drift and length at the top are those of the channel that gained most."""
+    delay = result.delay
+    return {
+        "input": result.source and str(result.source),
+        "output": result.output and str(result.output),
+        "method": result.method,
+        "sample_rate": float(result.sample_rate),
+        "samples": result.n_samples,
+        "removed_db": result.removed_db,
+        "delay_samples": delay,
+        "delay_ms": None if delay is None else 1000 * delay / float(result.sample_rate),
+        "drift_ppm": result.drift_ppm,
+        "n_taps": result.n_taps,
+        "block_size": int(result.block_size),
+        "latency_samples": result.latency,
+        "channels": [
+            {
+                "channel": number,
+                "removed_db": found.removed_db,
+                "delay_samples": list(found.delays),
+                "drift_ppm": list(found.drifts_ppm),
+                "n_taps": found.n_taps,
+                "realignments": found.realignments,
+                "hum_hz": found.hum_hz,
+            }
+            for number, found in result.channels.items()
+        ],
+        "notes": list(result.notes),
+    }
+
+
+def summary(result: DenoiseResult) -> str:
+    rate = result.sample_rate
+    latency = f", latency {1000 * result.latency / rate:.3g} ms" if result.latency else ""
+    lines = [
+        f"Removed {result.removed_db:.1f} dB of the power in {result.n_samples / rate:,.1f} s "
+        f"at {rate:g} Hz ({result.method}{latency})"
+    ]
+    for number, found in result.channels.items():
+        details = _details(found, rate)
+        if len(result.channels) > 1:
+            lines.append(
+                f"  channel {number}: " + "; ".join([f"{found.removed_db:.1f} dB", *details])
+            )
+        else:
+            lines += [f"  {detail}" for detail in details]
+    lines += [f"Note: {note}" for note in result.notes]
+    if result.output:
+        lines.append(f"Wrote {result.output}")
+    return "\n".join(map(_printable, lines))
+
+
+def _details(found: Findings, rate: float) -> list[str]:
+    details = []
+    if found.delays:
+        times = ", ".join(f"{1000 * delay / rate:.1f}" for delay in found.delays)
+        details.append(f"delay {times} ms ({', '.join(map(str, found.delays))} samples)")
+        details.append(f"drift {', '.join(f'{ppm:z.1f}' for ppm in found.drifts_ppm)} ppm")
+    if found.n_taps:
+        details.append(f"filter {found.n_taps} taps ({1000 * found.n_taps / rate:.0f} ms)")
+    if found.realignments:
+        details.append(f"the delay jumped, and was found again {found.realignments} time(s)")
+    if found.hum_hz:
+        details.append(f"hum at {found.hum_hz:.2f} Hz")
+    return details
+
+
+def outcome_as_dict(outcome: FileOutcome) -> dict[str, Any]:
+    report = as_dict(outcome.result) if outcome.result else {}
+    files = {"input": str(outcome.source), "output": str(outcome.output)}
+    return {**report, **files, "status": outcome.status, "error": outcome.error or None}
+
+
+def batch_summary(outcomes: list[FileOutcome]) -> str:
+    lines = []
+    for outcome in outcomes:
+        if outcome.result:
+            notes = "".join(f"; {note}" for note in outcome.result.notes)
+            lines.append(f"{outcome.output}: removed {outcome.result.removed_db:.1f} dB{notes}")
+        elif outcome.error:
+            lines.append(f"{outcome.source}: failed: {outcome.error}")
+    done, skipped, failed = (
+        sum(outcome.status == status for outcome in outcomes)
+        for status in ("done", "skipped", "failed")
+    )
+    advice = " as already done (--overwrite redoes them)" if skipped else ""
+    lines.append(f"{done} done, {skipped} skipped{advice}, {failed} failed")
+    return "\n".join(map(_printable, lines))
+
+
+def _printable(line: str) -> str:
+    """A file's name must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
