@@ -132,13 +132,14 @@ class Dataset:
         segments = np.vstack([x.segments + start for x, start in zip(parts, starts, strict=False)])
         return Dataset(np.hstack([x.signals for x in parts]), parts[0].zero, segments, known, known)
 
-    def batches(self) -> Iterator[tuple[slice, "Dataset"]]:
+    def batches(self, overlap: int = 0) -> Iterator[tuple[slice, "Dataset"]]:
         """The record in parts of bounded size, each with the rows it covers."""
         if len(self) <= BATCH_ROWS:
             yield slice(0, len(self)), self
             return
         cuts = np.linspace(0, len(self), -(-len(self) // BATCH_ROWS) + 1).astype(int)
-        for rows in itertools.starmap(slice, itertools.pairwise(cuts)):
+        for start, stop in itertools.pairwise(cuts):
+            rows = slice(max(start - overlap, 0), stop)
             if self.known[rows].any():
                 yield rows, self.part(rows)
 

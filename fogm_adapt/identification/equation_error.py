@@ -17,7 +17,7 @@ def arx_normal(data: Dataset, orders: Orders, at: Estimate | None = None) -> Nor
     blocks = [(output, range(1, orders.na + 1)), *enumerate(data.input_columns(orders))]
     size = orders.size + data.has_offset + 1
     gram, rows = np.zeros((size, size)), 0
-    for _, batch in data.batches():
+    for _, batch in data.batches(overlap=orders.reach):
         signals, spans = batch.signals, batch.spans(orders.reach, orders.na)
         if at is not None:
             signals = np.vstack([signals, equation_error(batch, at)])

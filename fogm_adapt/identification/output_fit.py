@@ -115,6 +115,14 @@ class OutputFit:
         return check_residuals(self._excerpt[0], self._residuals)
 
     @cached_property
+    def outlier(self) -> int | None:
+        """The row, from 0, of a glitch: one prediction error that outweighs a third of all."""
+        squares = np.nan_to_num(self._residuals) ** 2
+        worst = int(np.argmax(squares > squares.max() / 5))
+        glitch = len(squares) > 100 and squares.max() > max(squares.sum() / 3, 0.01)
+        return int(self.held_out.rows[worst]) if glitch else None
+
+    @cached_property
     def _excerpt(self) -> tuple[Dataset, list[slice]]:
         return excerpt(self._data, CHECKED_ROWS)
 
@@ -135,6 +143,10 @@ class OutputFit:
         for held, others, fitted in folds.refits(self._estimate):
             fold = folds.miss(others, fitted, start)
             miss[held], error[held] = fold[held], one_step_error(others, fitted, fold)[0][held]
+        if folds.in_sixths:  # the state at the head of a record in motion is fitted, not foreseen
+            steady = folds.miss(data, self._estimate, start)
+            transient = steady - simulation_error(data, self._estimate)
+            np.subtract(miss, transient, out=miss, where=folds.head & np.isfinite(miss))
         part = "two sixths of the record" if folds.in_sixths else "every third row or run of rows"
         return f"three refits, each without {part}", miss, error
 
@@ -164,7 +176,8 @@ class TrackedFit(OutputFit):
 
     @cached_property
     def _residuals(self) -> Array:
-        return np.concatenate([self._run.error[part] for part in self._excerpt[1]])
+        """On the held-out rows only: the earlier errors are mostly those of learning."""
+        return (self.held_out.measured - self.held_out.predicted) / self._scaling.size[-1]
 
 
 def percent_fit(measured: Array, modelled: Array) -> float:

@@ -39,7 +39,7 @@ class _Record(NamedTuple):
 
 
 def gather(u: Any, y: Any, time: Any, sample_time: float | None, time_unit: str) -> Records:
-    if _is_list_of_signals(u) and _is_list_of_signals(y):
+    if _is_list_of_signals(u, 8) and _is_list_of_signals(y, 8):
         times = [None] * len(u) if time is None else time
         if not len(u) == len(y) == len(times):
             raise InputError("u, y and any time must list the same number of records")
@@ -67,11 +67,14 @@ def gather(u: Any, y: Any, time: Any, sample_time: float | None, time_unit: str)
     )
 
 
-def _is_list_of_signals(values: Any) -> bool:
+def _is_list_of_signals(values: Any, widest_row: float = np.inf) -> bool:
     """Not a list of samples, nor a list of rows: those are shorter than the list."""
     if not isinstance(values, list | tuple) or not values or np.isscalar(values[0]):
         return False
-    return getattr(values[0], "ndim", 1) == 2 or len(np.atleast_1d(values[0])) > len(values)
+    first = values[0]
+    return getattr(first, "ndim", 1) == 2 or len(np.atleast_1d(first)) > min(
+        len(values), widest_row
+    )
 
 
 def _side_by_side(name: str, values: Any) -> Any:
@@ -84,11 +87,13 @@ def _side_by_side(name: str, values: Any) -> Any:
 
 def _record(u: Any, y: Any, time: Any) -> _Record:
     inputs, outputs = columns("u", u), columns("y", y)
-    if len(inputs) != len(outputs) or len(inputs) < 2:
+    if len(inputs) != len(outputs):
         raise InputError(
             f"u has shape {np.shape(u)} and y {np.shape(y)}; "
             "they need the same number of samples, with time first"
         )
+    if len(inputs) < 2:
+        raise InputError(f"too few samples: u has shape {np.shape(u)}, and time goes first")
     only_counts = False
     if time is None and (time := _index(u, y)) is not None:
         only_counts = time.dtype.kind in "iu"  # row numbers show gaps, but not the sample time

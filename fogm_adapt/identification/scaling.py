@@ -11,6 +11,10 @@ from fogm_adapt.identification.kernels import Indices
 from fogm_adapt.identification.records import Records
 from fogm_adapt.models.arrays import Array
 
+_DUST = 1e-13  # a scaled coefficient this small is rounding error
+# What loggers and meters write for a missing reading.
+_SENTINELS = (-999, -999.9, -999.25, -9999, -99999, -999999, -32768, 9.9e37, 9.91e37, -9.9e37)
+
 
 class Scaling(NamedTuple):
     """user = level + size × scaled, for each input and then the output."""
@@ -31,7 +35,9 @@ class Scaling(NamedTuple):
 
     def polynomials(self, estimate: Estimate) -> tuple[Array, Array, float]:
         """a, b and the offset, in the user's units."""
-        a, b, offset = estimate.orders.polynomials(estimate.theta)
+        a, b, offset = estimate.orders.polynomials(
+            estimate.theta * (np.abs(estimate.theta) > _DUST)
+        )
         b *= self.size[-1] / self.size[:-1]
         offset = offset * self.size[-1] + a.sum() * self.level[-1] - b.sum(axis=0) @ self.level[:-1]
         return a, b, float(offset) if abs(offset) > 1e-12 * self.size[-1] else 0.0
@@ -61,29 +67,35 @@ def _standardise(
     name: str, source: Array, into: Array, centre: bool
 ) -> tuple[float, float, Mask | None]:
     """Fill `into`; return the level, the size and, if any cell is missing, which are there."""
-    values, present = source, None
-    with np.errstate(all="ignore"):
-        total = source.sum()
-        if not np.isfinite(total):
-            present = np.isfinite(source)
-            values = source[present]
-            total = values.sum()
-        if not len(values):
-            raise InputError(f"{name} holds no numbers")
-        level = total / len(values) if centre else 0.0
-        np.subtract(source, level, out=into)
-        if present is not None:
-            into[~present] = 0
-        size = np.sqrt(np.einsum("i,i", into, into) / len(values))
-    if values[0] == values[len(values) // 2] == values[-1] and values.min() == values.max():
+    values, present, low, high = source, None, source.min(), source.max()
+    if not -np.inf < low <= high < np.inf or low in _SENTINELS or high in _SENTINELS:
+        present = _present(source)
+        values = source[present]
+        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+    if low > high:
+        raise InputError(f"{name} holds no numbers")
+    if low == high:
         advice = "does not excite the model; for a step test, keep the rows before the step"
-        raise InputError(
-            f"{name} is constant, so it {advice if 'input' in name[:9] else 'shows no response'}"
-        )
-    if not 1e-150 < size < 1e150:
+        cause = advice if name.startswith("the input") else "shows no response"
+        raise InputError(f"{name} is constant, so it {cause}")
+    if not (high - low > 1e-100 and max(-low, high) < 1e100):
         raise InputError(f"{name} has values too large or too small to compute with")
+    level = values.mean() if centre else 0.0
+    np.subtract(source, level, out=into)
+    if present is not None:
+        into[~present] = 0
+    size = np.sqrt(np.einsum("i,i", into, into) / len(values))
     into *= 1 / size
     return level, size, present
+
+
+def _present(source: Array) -> Mask:
+    """Finite, and not a sentinel that lies far from all other values."""
+    finite, suspect = np.isfinite(source), np.isin(source, _SENTINELS)
+    others = source[finite & ~suspect]
+    if len(others) and (span := np.ptp(others)):
+        finite &= ~suspect | (np.abs(source - others.mean()) < 2 * span)
+    return finite
 
 
 def _segments(driven: Mask, breaks: Indices) -> Indices:

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from fogm_adapt.identification.dataset import Dataset, Orders, count
+from fogm_adapt.identification.dataset import Dataset, Orders
 from fogm_adapt.identification.delay import find_delays
 from fogm_adapt.identification.equation_error import fit_arx
 from fogm_adapt.identification.estimate import Estimate
 from fogm_adapt.identification.fitting import fit_afresh, fit_from_rest, polished
-from fogm_adapt.identification.noise import fit_bj
+from fogm_adapt.identification.noise import fit_bj, one_step_error
 from fogm_adapt.identification.request import MAX_COEFFICIENTS, Request, rows_needed, usable_rows
-from fogm_adapt.identification.selection import Candidate, choose, scored
+from fogm_adapt.identification.residuals import check_residuals
+from fogm_adapt.identification.selection import Candidate, choose, is_the_plant, scored
+from fogm_adapt.identification.simulation import simulation_error
 from fogm_adapt.identification.validation import Folds, excerpt
 
 LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40)
@@ -19,6 +21,7 @@ SEARCH_ROWS = 1 << 15
 # Neighbours are tried until this many coefficients × rows have been refined. Counting work, not
 # seconds, keeps the result the same on every machine.
 _WORK = 2e7
+_SPEED = {"arx": 5}
 
 
 def best_estimate(data: Dataset, request: Request, progress: Callable[[float], None]) -> Estimate:
@@ -37,22 +40,38 @@ class _Search:
         self.data, self.request, self.folds = data, request, Folds(data)
         self.smallest = request.smallest(data)
         self.pool: dict[tuple[Orders, str], Candidate] = {}
+        self.tried: set[tuple[Orders, str]] = set()
         self.kinds = list(request.methods)
         if "oe" in self.kinds and whole and not self.folds.in_pieces:
             self.kinds.append("rest")  # output error, from rest instead of a fitted state
-        self.work = 0
+        self.work, self.under_feedback = 0, False
 
     def run(self, progress: Callable[[float], None]) -> Estimate:
+        simulator = self.explore(progress)
+        if not (np.nanmean(simulator.simulation) > 0.2 and self.shows_feedback(simulator.estimate)):
+            return simulator.estimate
+        # A controller puts the noise into the input, and a fit for simulation then models the loop.
+        # The likelihood is not misled, once the plant is given a sample to respond.
+        self.under_feedback = True
+        self.smallest = self.allowed(self.smallest)
+        plant = self.explore(lambda _: None)
+        return (plant if is_the_plant(plant, simulator, self.eligible()) else simulator).estimate
+
+    def shows_feedback(self, estimate: Estimate) -> bool:
+        error, _ = one_step_error(self.data, estimate, simulation_error(self.data, estimate))
+        return check_residuals(self.data, error).feedback
+
+    def explore(self, progress: Callable[[float], None]) -> Candidate:
         self.add(self.smallest, self.kinds)
         if self.request.fixes_orders:
             return self.best()
         self.climb(progress)
         self.work = 0
         while self.work < _WORK:
-            leader, tried = self.best(), len(self.pool)
+            leader, tried = self.best().estimate, len(self.pool)
             kind = leader.method if leader.rest is None else "rest"
             self.add(leader.orders, self.kinds)
-            for orders in map(self.request.applied, _neighbours(leader.orders)):
+            for orders in map(self.allowed, _neighbours(leader.orders)):
                 if self.supports(orders) and self.work < _WORK:
                     self.add(orders, [x for x in self.kinds if x in ("arx", kind)])
                     progress(0.5 + 0.5 * min(self.work / _WORK, 1))
@@ -65,7 +84,7 @@ class _Search:
         n_inputs = self.data.n_inputs
 
         def rung(order: int, delays: tuple[int, ...]) -> Orders:
-            return self.request.applied(Orders(order, (order,) * n_inputs, delays))
+            return self.allowed(Orders(order, (order,) * n_inputs, delays))
 
         top = max([1, *(n for n in LADDER if self.supports(rung(n, (0,) * n_inputs)))])
         delays, stale = self.request.nk or find_delays(self.data, min(top, 20)), 0
@@ -75,19 +94,26 @@ class _Search:
             if not self.supports(orders):
                 break
             self.add(orders, ["arx"] if stale >= 3 and "arx" in self.kinds else self.kinds)
-            stale = 0 if self.best().orders == orders else stale + 1
+            stale = 0 if self.best().estimate.orders == orders else stale + 1
             if not stale:
                 self.add(orders, self.kinds)
 
-    def best(self) -> Estimate:
-        return choose(list(self.pool.values()))
+    def allowed(self, orders: Orders) -> Orders:
+        if self.under_feedback:
+            orders = orders._replace(nk=tuple(max(delay, 1) for delay in orders.nk))
+        return self.request.applied(orders)
+
+    def eligible(self) -> list[Candidate]:
+        return [x for (orders, _), x in self.pool.items() if orders == self.allowed(orders)]
+
+    def best(self) -> Candidate:
+        return choose(self.eligible(), by_likelihood=self.under_feedback)
 
     def supports(self, orders: Orders) -> bool:
         """Whether the record has rows to spare for a model, and loses few to its reach."""
 
         def rows(orders: Orders) -> int:
-            scored = count(self.data.spans(self.folds.unscored(orders)))
-            return min(usable_rows(self.data, orders), scored)
+            return min(usable_rows(self.data, orders), int(self.folds.scored(orders).sum()))
 
         free = (orders.na * (self.request.na is None), *orders.nb * (self.request.nb is None))
         if max(free) > LADDER[-1] or orders.size > max(MAX_COEFFICIENTS / 4, self.smallest.size):
@@ -97,22 +123,25 @@ class _Search:
 
     def add(self, orders: Orders, kinds: list[str]) -> None:
         for kind in kinds:
-            if (orders, kind) not in self.pool:
-                self.pool[orders, kind] = scored(self.folds, self.fit(orders, kind))
-                self.work += (
-                    (orders.size + 10) * (len(self.data) + 3000) // (1 + 4 * (kind == "arx"))
-                )
+            if (orders, kind) in self.tried:
+                continue
+            self.tried.add((orders, kind))
+            if (estimate := self.fit(orders, kind)) is not None:
+                self.pool[orders, kind] = scored(self.folds, estimate)
+                self.work += (orders.size + 10) * (len(self.data) + 3000) // _SPEED.get(kind, 1)
 
-    def fit(self, orders: Orders, kind: str) -> Estimate:
+    def fit(self, orders: Orders, kind: str) -> Estimate | None:
+        """None if it would be the same as the output-error model that is already in the pool."""
+        data, free = self.data, self.pool.get((orders, "oe"))
         if kind == "arx":
-            return fit_arx(self.data, orders)
+            return fit_arx(data, orders)
         if kind == "rest":
-            return fit_from_rest(self.data, orders)
-        known = self.pool.get((orders, "oe"))
-        free = (
-            known.estimate if known else fit_afresh(self.data, Estimate("oe", orders, np.empty(0)))
-        )
-        return free if kind == "oe" else fit_bj(self.data, free, 0.1, 3)
+            start_is_forgotten = free and len(data) > 10_000 and free.radius < 1 - 300 / len(data)
+            return None if start_is_forgotten else fit_from_rest(data, orders)
+        estimate = free.estimate if free else fit_afresh(data, Estimate("oe", orders, np.empty(0)))
+        if kind == "bj":
+            estimate = fit_bj(data, estimate, 0.1, 3)
+        return None if free and len(estimate.whitener) == 1 else estimate
 
 
 def _neighbours(orders: Orders) -> Iterator[Orders]:
@@ -132,6 +161,7 @@ def _neighbours(orders: Orders) -> Iterator[Orders]:
     for change in (-1, 1):
         if min(na, *nb) + change >= 1:
             yield Orders(na + change, tuple(n + change for n in nb), nk)
+    yield Orders(na // 2, tuple(n + na - na // 2 for n in nb), nk)  # poles for taps
     yield orders._replace(na=na + 1)
     for index, (n, k) in enumerate(zip(nb, nk, strict=True)):
         for move in [(n + 1, k), (n + 1, k - 1), (n, k - 1), (n, k + 1), (n, k // 2)]:

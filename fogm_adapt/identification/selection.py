@@ -43,9 +43,12 @@ def scored(folds: Folds, estimate: Estimate) -> Candidate:
         np.copyto(simulation, miss**2, where=folds.head)
     error, noise = one_step_error(data, estimate, miss)
     penalty = orders.size * np.log(len(data))
+    if folds.in_pieces:  # the rows that gave the states do not count, so the states are free
+        error[~folds.scored(orders)] = np.nan
     if estimate.method != "arx":
-        n_states = orders.na * len(data.segments) * (estimate.rest is None)
-        penalty += (len(noise) - 1) * np.log(len(data)) + 2 * n_states
+        has_states = estimate.rest is None and not folds.in_pieces
+        penalty += (len(noise) - 1) * np.log(len(data))
+        penalty += orders.na * (len(data.segments) + 1) * has_states
         penalty += 0.01 * (1 + (estimate.method == "bj"))  # ties go to the plainer method
     handicap = 0.8 if radius >= 1 else 0.4 * _is_fragile(data, estimate, miss)
     return Candidate(estimate, simulation, error**2, penalty, handicap, radius)
@@ -71,21 +74,29 @@ def _is_fragile(data: Dataset, estimate: Estimate, miss: Array) -> bool:
     return bool(free @ free > pieces @ pieces)
 
 
-def choose(pool: list[Candidate]) -> Estimate:
+def choose(pool: list[Candidate], by_likelihood: bool = False) -> Candidate:
     sums, rows = _block_sums([x.one_step for x in pool])
     variance = np.maximum(sums.sum(axis=1) / rows, EXACT)
     bic = rows * np.log(variance) + [x.penalty for x in pool]
     likeliest = int(np.argmin(bic))
-    sums, rows = _block_sums([x.simulation for x in pool])
-    cost = sums.sum(axis=1) / rows
-    if variance[likeliest] < 1e-14 or not np.isfinite(cost).any():
-        return pool[likeliest].estimate
-    chosen = _best_simulator(pool, sums, bic)
-    # An unstable plant, recorded under feedback, has no model that simulates.
-    best_stable = variance[[x.radius <= 1.001 for x in pool]].min(initial=np.inf)
-    if cost[chosen] > 0.25 and variance[likeliest] < 0.6 * best_stable:
-        return pool[likeliest].estimate
-    return pool[chosen].estimate
+    sums, _ = _block_sums([x.simulation for x in pool])
+    exact = variance[likeliest] < 1e-14
+    if by_likelihood or exact or not np.isfinite(sums.sum(axis=1)).any():
+        return pool[likeliest]
+    return pool[_best_simulator(pool, sums, bic)]
+
+
+def is_the_plant(likeliest: Candidate, simulator: Candidate, pool: list[Candidate]) -> bool:
+    """Whether a model found under feedback should replace the one that simulates best.
+
+    It must simulate nearly as well or, if it is unstable, predict better than any stable one: far
+    better if it is barely unstable, as a poorly estimated integrator is.
+    """
+    if likeliest.radius <= 1.001:
+        return bool(np.nanmean(likeliest.simulation) < 1.5 * np.nanmean(simulator.simulation))
+    stable = [np.nanmean(x.one_step) for x in pool if x.radius <= 1.001]
+    share = np.nanmean(likeliest.one_step) / min(stable, default=np.inf)
+    return bool(share < (1 if likeliest.radius > 1.05 else 0.6))
 
 
 def _block_sums(errors: list[Array]) -> tuple[Array, int]:

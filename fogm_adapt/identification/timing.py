@@ -21,7 +21,7 @@ def is_dated(stamps: Any) -> bool:
 def seconds(stamps: Any) -> Array:
     """Numbers as they are; NumPy's and pandas' dates and durations as seconds."""
     if is_dated(stamps):
-        values = np.asarray(getattr(stamps, "values", stamps))
+        values = np.asarray(stamps, f"{stamps.dtype.kind}8[ns]")
         known = values[~np.isnat(values)]
         stamps = (values - known[0]) / np.timedelta64(1, "s") if len(known) else values
     return columns("time", stamps, 1)[:, 0]

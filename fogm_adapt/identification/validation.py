@@ -72,13 +72,13 @@ class Folds:
         """
         return None if self.in_pieces else best_start(self.data, estimate)
 
-    def unscored(self, orders: Orders) -> int:
-        """How many rows at the head of a piece go to finding its state."""
-        return orders.reach + 2 * orders.na if self.in_pieces else 0
+    def scored(self, orders: Orders) -> Mask:
+        """The rows that count. Those at the head of a short piece go to finding its state."""
+        return self.data.mask(self.data.spans((orders.reach + 2 * orders.na) * self.in_pieces))
 
     def miss(self, data: Dataset, estimate: Estimate, start: Start | None) -> Array:
         """The simulation's error, with NaN where it does not count."""
         error = simulation_error(data, estimate, start)
         if self.in_pieces:
-            error[~data.mask(self.data.spans(self.unscored(estimate.orders)))] = np.nan
+            error[~self.scored(estimate.orders)] = np.nan
         return error

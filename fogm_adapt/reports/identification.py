@@ -40,10 +40,15 @@ def notes(output: OutputFit) -> Iterator[str]:
             "The input explains little of the output. Disturbances may dominate, the columns may "
             "be wrong or swapped, or the plant may be nonlinear, or integrate under feedback."
         )
+    if output.outlier is not None:
+        yield (
+            f"Data row {output.outlier + 1:,} is far from the model and dominates the fit. "
+            "If it is a glitch, empty that cell."
+        )
     if check.feedback:
         yield (
-            "Later inputs follow the errors, as under feedback, which biases a fit made for "
-            "simulation. For the plant alone, compare method arx or bj with a delay of 1 or more."
+            "Later inputs follow the errors, as they do under feedback. A model with no delay, "
+            "or fitted by plain output error, then holds some of the controller too."
         )
 
 
