@@ -31,3 +31,6 @@ from .optimize import minimize as minimize
 from .denoising.batch import FileOutcome as FileOutcome
 from .denoising.batch import denoise_files as denoise_files
 from .denoising.files import denoise_file as denoise_file
+from .evaluation import Comparison as Comparison
+from .evaluation import Contender as Contender
+from .evaluation import compare as compare

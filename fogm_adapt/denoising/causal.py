@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from fogm_adapt.denoising.levels import Unit, offset
+from fogm_adapt.denoising.levels import Unit
 from fogm_adapt.denoising.result import Findings
 from fogm_adapt.denoising.settings import Settings
 from fogm_adapt.denoising.tape import Track
 from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
 
 PLAIN_BIAS = 10  # deviations: one block must be enough to tell a bias from a signal
+
+
+def _plain_bias(block: np.ndarray) -> float:
+    return block.mean() if block.size > 1 and abs(block.mean()) > PLAIN_BIAS * block.std() else 0
 
 
 class CausalCanceller:
@@ -30,7 +34,7 @@ class CausalCanceller:
         signals = [d, *(track.read(first, first + len(d)) for track in self._references)]
         if not start:
             heads = (track.read(0, self._filter.block_size) for track in self._references)
-            self._biases = [offset(s, PLAIN_BIAS) for s in (d[: self._filter.block_size], *heads)]
+            self._biases = [_plain_bias(s) for s in (d[: self._filter.block_size], *heads)]
         for signal, bias in zip(signals[1:], self._biases[1:], strict=True):
             signal[max(0, -first) :] -= bias
         signals[0] = d - self._biases[0]

@@ -8,13 +8,12 @@ from typing import Protocol
 import numpy as np
 
 from fogm_adapt.denoising.causal import CausalCanceller
-from fogm_adapt.denoising.hum import HumCanceller
+from fogm_adapt.denoising.hum import LineCanceller
 from fogm_adapt.denoising.meter import Meter
 from fogm_adapt.denoising.offline import OfflineCanceller
 from fogm_adapt.denoising.result import DenoiseResult, Findings
 from fogm_adapt.denoising.settings import MAX_CHANNELS, MAX_RATE, Settings
 from fogm_adapt.denoising.tape import Tape, Track, checked, resampled
-from fogm_adapt.denoising.tones import LineEnhancer, causal_line_enhancer
 from fogm_adapt.errors import InputError, real_number, whole_number
 
 STRETCH_S = 30
@@ -121,12 +120,12 @@ class Job:
 
     def _new_canceller(self, own: Track) -> Canceller:
         rate, settings = self._primary.sample_rate, self._settings
-        if settings.hum:
-            return HumCanceller(rate, settings)
         if settings.tones and settings.causal:
-            return causal_line_enhancer(own, rate, settings)
-        if settings.tones:
-            return LineEnhancer(rate, settings)
+            # Widrow's line enhancer: what the distant past predicts is a steady tone.
+            gap = settings.delay or settings.length(rate)
+            return CausalCanceller([own], rate, replace(settings, delay=gap))
+        if settings.tones or settings.hum:
+            return LineCanceller(rate, settings)
         kind = CausalCanceller if settings.causal else OfflineCanceller
         return kind(self._references, rate, settings)
 
@@ -179,7 +178,7 @@ class Job:
             replace(canceller.findings(), removed_db=meter.removed_db(index))
             for index, canceller in enumerate(self._cancellers)
         ]
-        if settings.tones:  # its "path" is only the signal's likeness to itself
+        if settings.tones and settings.causal:  # its "path" is only the signal's likeness to itself
             found = [Findings(each.removed_db, n_taps=each.n_taps) for each in found]
         best = int(np.argmax([each.removed_db for each in found]))
         blind = "hum" if settings.hum else "tones" if settings.tones else None
@@ -197,7 +196,7 @@ class Job:
 
     def _notes(self, found: list[Findings]) -> tuple[str, ...]:
         pairs = zip(self.channels, found, strict=True)
-        untouched = [str(channel) for channel, each in pairs if not (each.n_taps or each.hum_hz)]
+        untouched = [str(channel) for channel, each in pairs if not each.found_something]
         if not untouched:
             return ()
         if self._references:

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+OFFSET_PARTS = 64
+
 
 class Unit:
     """A power of two near the first peak heard. Dividing by it is exact."""
@@ -21,7 +23,9 @@ class Unit:
         return np.multiply(signal, self.size, dtype=float)
 
 
-def offset(signal: np.ndarray, deviations: float = 0.1) -> float:
-    """The mean, if it stands that many standard deviations clear of zero, as a bias does."""
-    mean = signal.mean()
-    return mean if abs(mean) > deviations * signal.std() else 0.0
+def offset(signal: np.ndarray) -> float:
+    """The signal's bias, as sensors and cheap converters have, or 0 if it could be chance."""
+    width = max(1, len(signal) // OFFSET_PARTS)
+    means = signal[: len(signal) // width * width].reshape(-1, width).mean(axis=1)
+    middle = float(np.median(means))
+    return middle if abs(middle) > np.median(abs(means - middle)) * 8 / math.sqrt(means.size) else 0

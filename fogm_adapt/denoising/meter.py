@@ -15,7 +15,7 @@ class Meter:
         self.samples = 0
         self._sample_rate = sample_rate
         self._energies = np.zeros((2, channels))
-        self._width = int(np.clip(2 ** round(np.log2(0.032 * sample_rate)), 64, 2048))
+        self._width = int(np.clip(2 ** round(np.log2(0.032 * sample_rate)), 128, 2048))
         self._spacing = self._width // 4
         self._snapshots: dict[int, np.ndarray] = {}  # by their first sample
 

@@ -16,9 +16,9 @@ from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
 
 SEARCHED_DELAY_S = 10
 LONGEST = 4  # times the usual length: about a second
-WORTH_DB = 0.03  # what a longer filter must gain
+WORTH_DB = 0.02  # what a longer filter must gain
 DECISIVE_DB = 0.5  # what another delay must gain
-FLATTERY_DB = 2.0  # for as many weights as samples
+FLATTERY_DB = 6.0  # for as many weights as samples
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ class Findings:
         How often the delay jumped and was found again.
     hum_hz : float or None
         The mains frequency, in hum removal.
+    tones_hz : tuple of float
+        The frequencies found, in offline tone removal.
     path : ndarray, shape (n_taps, references), or None
         The impulse responses at the end of the recording.
     path_starts : tuple of int
@@ -42,8 +44,14 @@ class Findings:
     n_taps: int | None = None
     realignments: int = 0
     hum_hz: float | None = None
+    tones_hz: tuple[float, ...] = ()
     path: np.ndarray | None = field(default=None, repr=False)
     path_starts: tuple[int, ...] = field(default=(), repr=False)
+
+    @property
+    def found_something(self) -> bool:
+        """Whether there was anything to cancel. If not, the channel is unchanged."""
+        return bool(self.n_taps or self.hum_hz or self.tones_hz)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ def plot_denoising(result: DenoiseResult, path: PathLike | None = None) -> Figur
     figure = new_figure(11, 7, path)
     (before, after), (removal, last) = figure.subplots(2, 2)
     name = f"{literal(result.source.name)}, " if result.source else ""
-    figure.suptitle(f"{name}channel {shots.channel}: {found.removed_db:.1f} dB of power removed")
+    figure.suptitle(f"{name}channel {shots.channel}: {found.removed_db:z.1f} dB of power removed")
 
     signals = np.array([shots.before, shots.after], float)
     signals -= np.median(signals[0])

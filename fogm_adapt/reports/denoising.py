@@ -31,6 +31,7 @@ def as_dict(result: DenoiseResult) -> dict[str, Any]:
                 "n_taps": found.n_taps,
                 "realignments": found.realignments,
                 "hum_hz": found.hum_hz,
+                "tones_hz": list(found.tones_hz),
             }
             for number, found in result.channels.items()
         ],
@@ -42,14 +43,14 @@ def summary(result: DenoiseResult) -> str:
     rate = result.sample_rate
     latency = f", latency {1000 * result.latency / rate:.3g} ms" if result.latency else ""
     lines = [
-        f"Removed {result.removed_db:.1f} dB of the power in {result.n_samples / rate:,.1f} s "
+        f"Removed {result.removed_db:z.1f} dB of the power in {result.n_samples / rate:,.1f} s "
         f"at {rate:g} Hz ({result.method}{latency})"
     ]
     for number, found in result.channels.items():
         details = _details(found, rate)
         if len(result.channels) > 1:
             lines.append(
-                f"  channel {number}: " + "; ".join([f"{found.removed_db:.1f} dB", *details])
+                f"  channel {number}: " + "; ".join([f"{found.removed_db:z.1f} dB", *details])
             )
         else:
             lines += [f"  {detail}" for detail in details]
@@ -71,6 +72,9 @@ def _details(found: Findings, rate: float) -> list[str]:
         details.append(f"the delay jumped, and was found again {found.realignments} time(s)")
     if found.hum_hz:
         details.append(f"hum at {found.hum_hz:.2f} Hz")
+    if tones := found.tones_hz:
+        more = f" and {len(tones) - 8} more" if len(tones) > 8 else ""
+        details.append(f"tones at {', '.join(f'{hz:.1f}' for hz in tones[:8])} Hz{more}")
     return details
 
 
@@ -85,7 +89,7 @@ def batch_summary(outcomes: list[FileOutcome]) -> str:
     for outcome in outcomes:
         if outcome.result:
             notes = "".join(f"; {note}" for note in outcome.result.notes)
-            lines.append(f"{outcome.output}: removed {outcome.result.removed_db:.1f} dB{notes}")
+            lines.append(f"{outcome.output}: removed {outcome.result.removed_db:z.1f} dB{notes}")
         elif outcome.error:
             lines.append(f"{outcome.source}: failed: {outcome.error}")
     done, skipped, failed = (
