@@ -63,7 +63,7 @@ def iir_scenes(seed: int, form: str = "output") -> list[Scene]:
         x = rng.standard_normal(length)
         clean = _respond(weights, na, 0, x, np.zeros(length))
         d = clean + 0.1 * clean.std() * rng.standard_normal(length)
-        name = f"IIR({na},{nb}), radius {radius}, {event}"
+        name = f"IIR({na},{nb}), {form} error, radius {radius}, {event}"
         settings = {"na": na, "nb": nb, "form": form}
         truth = weights[FRAME - 1 :: FRAME].copy()
         scenes.append(Scene(name, x, d, "iir", settings, clean, truth, FRAME, PAUSE))

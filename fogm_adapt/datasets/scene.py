@@ -1,6 +1,7 @@
 """One problem for an adaptive filter, and how an answer to it is scored."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -47,17 +48,29 @@ class Scene:
     pause: float = 0.0
     sample_rate: float | None = None
 
+    @property
+    def n_weights(self) -> int:
+        """How many weights the filter has."""
+        lags = self.settings["n_taps" if self.structure == "fir" else "nb"]
+        return self.settings.get("na", 0) + lags * self.x[:1].size
+
     def learning_curve(self, estimate: Signal) -> Signal:
         """The estimate's error in each frame, in dB against the signal; NaN in pauses."""
-        target = self.d if self.clean is None else self.clean
-        power = frame_power(target, self.frame)
-        power[power <= self.pause * power.mean()] = np.nan
-        error = frame_power(estimate - target, self.frame)
-        return 10 * np.log10(error / power + 10 ** (-DEEPEST_DB / 10))
+        error = frame_power(estimate - self._target, self.frame)
+        return 10 * np.log10(error / self._power + 10 ** (-DEEPEST_DB / 10))
 
     def score(self, estimate: Signal) -> float:
         """The dB removed, as a mean over frames, so that speed and depth both count."""
         return -float(np.nanmean(self.learning_curve(estimate)))
+
+    @property
+    def _target(self) -> Signal:
+        return self.d if self.clean is None else self.clean
+
+    @cached_property
+    def _power(self) -> Signal:
+        power = frame_power(self._target, self.frame)
+        return np.where(power > self.pause * power.mean(), power, np.nan)
 
 
 def frame_power(signal: Signal, frame: int) -> Signal:

@@ -1,0 +1,69 @@
+"""A comparison as text, CSV and JSON."""
+
+import json
+
+import numpy as np
+
+from fogm_adapt.evaluation.result import Comparison
+from fogm_adapt.reports.text import aligned
+
+
+def as_text(result: Comparison) -> str:
+    """Each rule's means, then the first rule beside its strongest rival on each scene."""
+    parts = [_by_rule(result), _by_scene(result), _notes(result)]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _db(value: float, sign: str = "+") -> str:
+    return "diverged" if np.isnan(value) else f"{value:{sign}z.1f}"
+
+
+def _by_rule(result: Comparison) -> list[str]:
+    rows = [["Rule", "Removed, dB", "Over NLMS, dB", "95% interval", "Worst run", "Diverged"]]
+    for label, rule in result.summary.iterrows():
+        interval = "" if np.isnan(rule.interval_db) else f"±{rule.interval_db:.1f}"
+        means = _db(rule.removed_db, "-"), _db(rule.gain_db)
+        diverged = f"{rule.diverged:.0f} of {rule.runs:.0f}"
+        rows.append([str(label), *means, interval, _db(rule.worst_db), diverged])
+    return aligned(rows, "<>>>>>")
+
+
+def _by_scene(result: Comparison) -> list[str]:
+    first, *others = result.table.columns
+    if not others or len(result.scenes) == 1:
+        return []
+    rows = [["dB over NLMS, by scene", first, "Best other", ""]]
+    for name, gains in result.table.iterrows():
+        rival = gains[others].fillna(-np.inf).idxmax()
+        rows.append([str(name), _db(gains[first]), _db(gains[rival]), rival])
+    return aligned(rows, "<>><")
+
+
+def _notes(result: Comparison) -> list[str]:
+    notes = ["Rules given by name, except FOGM, ran at their best setting for each run."]
+    if any(scene.clean is None for scene in result.scenes.values()):
+        notes.append(
+            "With no noiseless signal, the score is the fall in the power of d. A large step can"
+            " raise it by cancelling some of the wanted signal."
+        )
+    if not result.runs["removed_db"].max() > 1:
+        notes.append("No rule removed 1 dB: x may be unrelated to d, or too far ahead or behind.")
+    at_edge = result.summary["at_edge"]
+    for label, count in at_edge[at_edge > 0].items():
+        notes.append(f"{label!r} was best at the end of its range of settings in {count} run(s).")
+    return notes + result.notes
+
+
+def as_csv(result: Comparison) -> str:
+    """One row for each run. An apostrophe keeps a spreadsheet from taking a name for a formula."""
+    runs = result.runs.copy()
+    for column in ("rule", "scene"):
+        runs[column] = runs[column].str.replace(r"^(?=[-=+@\t\r])", "'", regex=True)
+    return runs.to_csv(index=False, float_format="%.3f", lineterminator="\n")
+
+
+def as_json(result: Comparison) -> str:
+    """Strict JSON: a missing score is null."""
+    tables = {"summary": result.summary.reset_index(), "runs": result.runs}
+    records = {key: json.loads(table.to_json(orient="records")) for key, table in tables.items()}
+    return json.dumps({**records, "notes": _notes(result)}, indent=2)
