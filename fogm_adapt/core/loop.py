@@ -4,9 +4,11 @@ A structure's state has these methods:
 
 ``take(x, first, most) -> count``
     Take in up to `most` samples of x from sample `first` on.
-``predict(k) -> forecast``
-    A tuple that starts with the estimate for the k-th of them. Asking twice changes nothing.
-``adapt(k, d, forecast, learn)``
+``first_place() -> (place, stride)``
+    Where the first of them lies, in the structure's own terms, and the distance to the next.
+``predict(place) -> forecast``
+    A tuple that starts with that sample's estimate. Asking twice does no harm.
+``adapt(place, d, forecast, learn)``
     Take in its d, and learn from it if `learn`.
 ``advance(count)``
     Finish with the samples that were taken in.

@@ -1,4 +1,4 @@
-"""FOGM made for streams."""
+"""FOGM made for streams. docs/method.md derives it, and says which parts are the paper's."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -12,83 +12,108 @@ from fogm_adapt.core.simd import (
     padded_zeros,
     select,
     splat,
-    sqrt,
     squared,
     store,
     total,
 )
 from fogm_adapt.core.state import Array
+from fogm_adapt.errors import InputError, real_number
 from fogm_adapt.rules.base import Rule, RuleState
 from fogm_adapt.rules.classic import ClassicFOGM
 from fogm_adapt.rules.law import switching_gain
 from fogm_adapt.rules.level import Level
+from fogm_adapt.rules.travel import Travel
 
-P = dict(
-    cn=1.27,
-    tau=45.0,
-    beta=0.6,
-    mem=30.0,
-    mem0=16.0,
-    pool=0.9,
-    thr=1.6,
-    thrn=3.7,
-    a=0.3,
-    b=0.01,
-    b2=0.3,
-    over=0.3,
-    q0=1e-7,
-    prop=0.55,
-    eps=0.1,
-    head=2.0,
-    h0=2.0,
-    prior=3.2,
-    pfloor=0.7,
-    drain=0.3,
-    delta=100.0,
-    cap=10.0,
-)
+# The Kalman step. A variance is in units of error power / regressor energy.
+ERROR_MEMORY = 45  # samples
+NOISE_WEIGHT = 1.5
+LEARNING = 0.8  # a diagonal covariance overrates what a sample teaches
+PRIOR = 6.5  # times the mean squared weight: doubt beyond this fades
+LEAST_VARIANCE, MOST_VARIANCE = 3e-5, 10.0
+QUIET = 0.5  # of the usual energy: keeps the unit small while the reference is weak
+# The law's hold on the variance, for each filter length.
+DELTA = 400.0
+GROWTH = 0.5
+WAKING, WAKING_FROM = 0.5, 0.3
+PROPORTIONATE = 0.7  # large weights are the likelier ones to have moved
+# The first steps are large whatever the travel says.
+HEAD_START_LENGTHS, TRUSTED_HEAD_START = 3.5, 0.005
 
 
 @dataclass(frozen=True)
 class FOGM(Rule):
+    """The fractional order gradient method for streams. It needs no tuning, at any signal level.
+
+    Each weight has its own step, which shrinks as a Kalman filter's would. The paper's law,
+    z^(1 − α), acts on that step, with z the weight's recent travel in units of the noise: a
+    travelling weight speeds up, and a settled one does not stall.
+
+    Parameters
+    ----------
+    orders : (float, float)
+        α while a weight travels (z ≥ 1) and once it has settled, each between 0 and 2.
+        (1, 1) turns the law off. Multiples of 0.25 are several times faster than other values.
+    step_size : float
+        Scales the least step that a settled weight keeps. The filter is stable for any value.
+    per_tap : bool
+        False makes all the weights share one step.
+
+    See Also
+    --------
+    FOGM.classic : The rule as published.
+    """
+
     orders: tuple[float, float] = (0.25, 1.25)
     step_size: float = 1.0
     per_tap: bool = True
 
     prefers_whitening: ClassVar[bool] = True
     can_diverge: ClassVar[bool] = False
-    classic = ClassicFOGM
+    classic: ClassVar[type[ClassicFOGM]] = ClassicFOGM
 
-    def start(self, n_weights: int, dtype: Any, period: int) -> Any:
+    def __post_init__(self) -> None:
+        if not isinstance(self.orders, tuple | list) or len(self.orders) != 2:
+            raise InputError(f"orders must be a pair such as (0.25, 1.25), not {self.orders!r}")
+        orders = tuple(real_number("each order", order, 0, 2) for order in self.orders)
+        object.__setattr__(self, "orders", orders)
+        real_number("step_size", self.step_size)
+
+    def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "FOGMState":
         return FOGMState(self, n_weights, dtype, period)
 
 
 class FOGMState(RuleState):
+    """Weight i has the variance `variance` · gains[i]; the gains have a mean of 1."""
+
     def __init__(self, rule: FOGM, n_weights: int, dtype: np.dtype[Any], period: int) -> None:
         real = np.finfo(dtype).dtype.type
-        for k, v in P.items():
-            setattr(self, k, real(v))
-        self.size, self.period, self.per_tap = n_weights, period, int(rule.per_tap)
-        self.far, self.near = map(float, rule.orders)
-        self.step_size = float(rule.step_size)
-        self.tiny = np.finfo(dtype).tiny ** 0.7
-        self.smoothing = real(1 / P["tau"])
-        self.gains, self.travel = (padded_zeros(n_weights, dtype) for _ in range(2))
-        self.gains[:n_weights] = 1
+        self.size, self.period, self.per_tap = n_weights, period, int(bool(rule.per_tap))
+        self.far, self.near = rule.orders
+        self.least = min(max(LEAST_VARIANCE * rule.step_size, 1e-12), 1e12)
+        self.smoothing = real(1 / ERROR_MEMORY)
+        self.tiny, self.huge = np.finfo(dtype).tiny ** 0.7, np.finfo(dtype).max ** 0.8
+        self.travel = Travel(n_weights, dtype, period)
         self.level = Level(np.dtype(float), 16_000 / period)
-        self.error_power, self.caution, self.floor = real(0), real(0), self.tiny
-        self.shares, self.jitter, self.energies = real(0), real(0), real(0)
-        self.head_start, self.spread, self.share = 1.0, 0.0, 1.0
+        self.gains = padded_zeros(n_weights, dtype)
+        self.gains[:n_weights] = 1
+        self.variance, self.head_start, self.step = 0.0, 1.0, 1.0
+        # No scale is known yet, so with no caution the first period is NLMS at step 1.
+        self.caution, self.floor, self.error_power = real(0), self.tiny, real(0)
+        self.steps, self.jitter, self.energies = real(0), real(0), real(0)  # sums over the period
 
     def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
+        """w ← w + e P∘x / (xᵀ(P∘x) + c σ²), which cannot overshoot, however large P is.
+
+        σ² is the error's power, the present sample included: a burst shrinks its own step.
+        """
         past = self.error_power - self.smoothing * self.error_power + self.tiny
         self.error_power = past + self.smoothing * squared(error)
+        if not energy > 0:
+            return energy * error
         expected = energy + self.floor + self.caution * past
         expected += self.caution * self.smoothing * squared(error)
         factor = error / expected
-        if not energy > 0:
-            return energy * error
-        self.shares += energy / expected
+        self.steps += energy / expected
         self.jitter += (factor * energy * factor.conjugate()).real
         self.energies += energy
         return factor
@@ -96,78 +121,61 @@ class FOGMState(RuleState):
     def refresh(self, weights: Array, change: Array) -> None:
         if self.energies == 0:
             return
-        size, gains, travel = self.size, self.gains, self.travel
-        lengths = self.period / size
-        energy = self.energies / self.period
+        lengths, energy = self.travel.lengths, self.energies * (1 / self.period)
         self.level.follow(energy)
-        unit = self.error_power / (energy + self.eps * self.level.mean)
-        self.share = self.shares / self.period
-        keep = 1 / (
-            1 + self.period / (self.mem * size + self.mem0) + self.drain * self.share * lengths
+        self.step = self.steps * (1 / self.period)
+        self.travel.add(
+            change, self.gains, self.jitter * (1 / self.size), self.step, self.error_power
         )
-        self.spread = keep * keep * self.spread + 1
-        scale = 1 / sqrt(self.jitter / size + 1e-300)
-        travels = sizes = splat(gains, 0).real
-        for i in range(0, gains.size, lanes(gains)):
-            moved = keep * load(travel, i) + load(change, i) * (
-                scale / (load(gains, i).real + self.tiny)
-            )
-            store(travel, i, moved)
-            travels += squared(moved)
-            sizes += squared(load(weights, i))
-        pooled, mean_size = total(travels) / size, total(sizes) / size + 1e-300
-        threshold = 1 / ((self.thr + self.thrn / np.sqrt(size)) * self.spread)
-        self.head_start /= 1 + lengths / self.head * min(1.0, energy / self.level.mean)
-        if self.head_start < 1e-12:
-            self.head_start = 0
-        # in units of `unit`
-        now = self.cn / (self.caution * unit) if self.caution > 0 else 0.0
-        now = min(now, self.cap)
-        relative = 1 / max(mean_size, self.tiny)
-        fit = min(mean_size / unit, 1e20)
-        sums = splat(gains, 0).real
-        for i in range(0, gains.size, lanes(gains)):
+        if self.head_start > 0:  # it runs on the reference's energy, so a silent start keeps it
+            self.head_start /= 1 + lengths / HEAD_START_LENGTHS * min(energy / self.level.mean, 1.0)
+            self.head_start *= self.head_start > 1e-9
+        unit = self.error_power / (energy + QUIET * self.level.mean) + 1e-300
+        self.variance = unit * self.revise_gains(weights, 1 / unit)
+        self.caution = min(NOISE_WEIGHT / self.variance, self.huge)
+        self.floor = self.head_start * QUIET * self.level.mean + self.tiny
+        self.steps = self.jitter = self.energies = 0
+
+    def revise_gains(self, weights: Array, per_unit: float) -> float:
+        """Shrink each variance by what was learnt, and grow it by the law. Return their mean."""
+        gains, lengths = self.gains, self.travel.lengths
+        vectors = range(0, gains.size, lanes(gains))
+        squares = sums = splat(gains, 0).real
+        for i in vectors:
+            squares += squared(load(weights, i))
+        mean_square = total(squares) * (1 / self.size)
+        proportion = PROPORTIONATE / max(mean_square, self.tiny)
+        before = min(self.variance * per_unit, MOST_VARIANCE)
+        prior = PRIOR * mean_square * per_unit + 100 * self.head_start + 1e-12
+        information = lengths * (LEARNING * self.step + before / prior)
+        least = max(2 * self.head_start, self.least)
+        for i in vectors:
             gain = load(gains, i).real
-            z = sqrt(
-                (1 - self.pool) * threshold * squared(load(travel, i))
-                + self.pool * threshold * pooled
-            )
-            excess = switching_gain(z, self.far, self.near, np.float64(self.delta)) - 1
-            own = squared(load(weights, i)) * relative
-            variance = now * gain / (1 + self.beta * self.share * lengths * gain)
-            wake = (
-                self.q0
-                + self.b * select(z >= 1, excess, 0)
-                + self.b2 * maximum(excess - self.over, 0)
-            )
-            variance *= maximum(1 + lengths * self.a * excess, 0.1)
-            variance += lengths * self.step_size * wake * (1 - self.prop + self.prop * own)
-            variance = maximum(variance, self.h0 * self.head_start + 1e-12)
-            prior = (
-                self.prior * fit * (own + self.pfloor) + 100 * self.head_start + 1e-12
-            ) / lengths
-            variance = select(gain > 0, variance / (1 + variance / prior), 0)
+            excess = switching_gain(self.travel.z(i), self.far, self.near, DELTA) - 1
+            variance = before * gain / (1 + information * gain)
+            variance *= maximum(1 + lengths * GROWTH * excess, 0.1)
+            # After a jump the variance is far too small to be multiplied back up in time.
+            shape = 1 - PROPORTIONATE + proportion * squared(load(weights, i))
+            variance += lengths * WAKING * maximum(excess - WAKING_FROM, 0) * shape
+            variance = select(gain > 0, maximum(variance, least), 0)
             store(gains, i, variance)
             sums += variance
-        mean = total(sums) / size
-        for i in range(0, gains.size, lanes(gains)):
+        mean = total(sums) * (1 / self.size)
+        own = self.per_tap / mean
+        for i in vectors:
             variance = load(gains, i).real
-            store(
-                gains,
-                i,
-                variance * (1 / mean)
-                if self.per_tap
-                else select(variance > 0, splat(gains, 1).real, 0),
-            )
-        self.caution = self.cn / (mean * unit)
-        self.floor = self.head_start * self.eps * self.level.mean + self.tiny
-        self.shares = self.jitter = self.energies = 0
+            store(gains, i, select(variance > 0, variance * own + (1 - self.per_tap), 0))
+        return mean
 
     def restart(self) -> None:
+        self.travel.restart()
         for i in range(self.size):
-            self.gains[i], self.travel[i] = 1, 0
-        self.head_start, self.spread, self.share = 1.0, 0.0, 1.0
-        self.error_power = self.caution = self.shares = self.jitter = self.energies = 0
+            self.gains[i] = 1
+        self.variance, self.head_start, self.step = 0.0, 1.0, 1.0
+        self.caution = self.error_power = self.steps = self.jitter = self.energies = 0
+
+    def trust_weights(self) -> None:
+        self.head_start, self.step, self.caution = TRUSTED_HEAD_START, 0.0, self.huge
 
     def step_sizes(self) -> Array:
-        return self.share * self.gains
+        return self.step * self.gains

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 MAX_WEIGHTS = 1024
 MAX_DELAY = 10_000
-PERIOD = 8
+PERIOD = 16
+# Long, so that a spell of poor excitation does not magnify the directions that it misses.
+COVARIANCE_MEMORY = 20_000
 
 
 class RecursiveFilter(TimeDomainFilter):
@@ -42,13 +44,13 @@ class RecursiveFilter(TimeDomainFilter):
         memory = max(self.na + 1, self.nk + self.nb)
         self._start_with((size,), weights, whiten, memory, na=self.na, nb=self.nb, **settings)
 
-    def _new_descent(self) -> Any:
+    def _new_descent(self, memory: int) -> Any:
         learner = self._new_learner(PERIOD)
-        return Decorrelated(learner) if self.whiten else learner
+        return Decorrelated(learner, memory) if self.whiten else learner
 
     def _new_structure(self) -> State:
         past = Past(self.na, self.nb, self.nk, self.n_inputs, self.offset, self.dtype)
-        return EquationError(self._new_descent(), past)
+        return EquationError(self._new_descent(COVARIANCE_MEMORY), past)
 
     @property
     def weights(self) -> Array:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fogm_adapt.core.state import State
@@ -9,7 +10,7 @@ from fogm_adapt.errors import InputError
 from fogm_adapt.rules.base import Rule
 from fogm_adapt.structures.arx import RecursiveFilter
 from fogm_adapt.structures.base import OnInvalid
-from fogm_adapt.structures.regressors.recursive import OutputError
+from fogm_adapt.structures.regressors.output_error import OutputError
 
 
 class IIRFilter(RecursiveFilter):
@@ -62,7 +63,16 @@ class IIRFilter(RecursiveFilter):
     def _new_structure(self) -> State:
         if self.form == "equation":
             return super()._new_structure()
-        return OutputError(self._new_descent(), self.na, self.nb, self.dtype)
+        if (
+            self._initial.any()
+            and np.abs(np.roots([1, *self._initial[: self.na]])).max(initial=0) >= 1
+        ):
+            raise InputError(
+                "weights must start with the coefficients a1 … a_na of a stable filter"
+            )
+        # Short, because the regressor's covariance moves with the poles.
+        memory = max(300, 20 * self._initial.size)
+        return OutputError(self._new_descent(memory), self.na, self.nb, self.dtype)
 
     @property
     def stabilised(self) -> int:

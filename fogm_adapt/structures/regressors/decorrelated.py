@@ -11,21 +11,19 @@ import numpy as np
 from fogm_adapt.core.learner import Learner
 from fogm_adapt.core.state import Array, State
 
-# Long, so that a spell of poor excitation does not magnify the directions that it misses.
-MEMORY = 20_000
 FIRST_GUESS = 0.1  # of an entry's power: its D until the data say more
 
 
 class Decorrelated(State):
     """Stands in for the `Learner` that it wraps. The factors are float64 at any dtype."""
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, memory: int) -> None:
         size, dtype = learner.size, learner.weights.dtype
         self.learner = learner
         self.weights = learner.weights.copy()
         self.white = np.zeros_like(self.weights)
         self.before = np.zeros(size, dtype)
-        self.rate, self.slowest, self.first_guess = 0.5, 1 / MEMORY, FIRST_GUESS
+        self.rate, self.slowest = 0.5, 1 / memory
         self.floor = max(1e-14, 1e2 * float(np.finfo(dtype).eps) ** 2)  # above rounding noise
         self.columns = np.zeros((size, size))  # columns[j, i] = L[i, j]
         self.diagonal = np.zeros(size)
@@ -64,7 +62,7 @@ class Decorrelated(State):
                 self.powers[j] += rate * (power - self.powers[j])
             residual, old = work[j], self.diagonal[j]
             if old == 0:
-                old = self.first_guess * max(power, residual**2)
+                old = FIRST_GUESS * max(power, residual**2)
                 if old == 0:
                     self.white[j] = 0
                     continue

@@ -16,8 +16,8 @@ from fogm_adapt.structures.regressors.delay_line import SPARE, DelayLine
 ORDER = 4
 MEMORY = 8000  # samples
 # Full whitening would lift the noise wherever x is weak, so A is softened in two ways.
-WHITE_FLOOR = 0.04  # added to the spectrum of x, as a share of its power
-DAMPING = 0.87  # pulls the zeros of A inward
+WHITE_FLOOR = 0.06  # added to the spectrum of x, as a share of its power
+DAMPING = 0.9  # pulls the zeros of A inward
 SOLVE_EVERY = 4  # periods
 WIDEST_IMBALANCE = 1e6
 
@@ -28,7 +28,6 @@ class Predictor(State):
     def __init__(self, dtype: np.dtype[Any], period: int) -> None:
         wide = np.promote_types(dtype, np.float64)
         self.keep = max(1 - period / MEMORY, 0.5)
-        self.floor, self.damping = WHITE_FLOOR, DAMPING
         self.wait = counter(0, SOLVE_EVERY)
         self.correlation = np.zeros(ORDER + 1, wide)
         self.solution = np.zeros(ORDER + 1, wide)
@@ -51,7 +50,7 @@ class Predictor(State):
     def solve(self) -> None:
         """Levinson's recursion."""
         r, a = self.correlation, self.solution
-        residual = r[0].real * (1 + self.floor)
+        residual = r[0].real * (1 + WHITE_FLOOR)
         for order in range(1, ORDER + 1):
             mismatch = r[order]
             for j in range(1, order):
@@ -67,7 +66,7 @@ class Predictor(State):
             residual *= 1 - squared(reflection)
         pull = 1.0
         for lag in range(1, ORDER + 1):
-            pull *= self.damping
+            pull *= DAMPING
             self.taps[lag] = pull * a[lag]
 
     def whiten(self, line: Array, white: Array, start: int, stop: int, stride: int) -> None:

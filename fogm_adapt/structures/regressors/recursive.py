@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fogm_adapt.core.simd import padded_zeros, squared
+from fogm_adapt.core.simd import padded_zeros
 from fogm_adapt.core.state import Array, State, counter
 
 
@@ -73,91 +73,3 @@ class EquationError(State):
 
     def restart(self) -> None:
         self.learner.restart()
-
-
-class OutputError(State):
-    """The past outputs are the filter's own, so the estimate is a simulation."""
-
-    def __init__(self, learner: Any, na: int, nb: int, dtype: Any) -> None:
-        self.learner = learner
-        self.past = Past(na, nb, 0, 1, False, dtype)
-        self.filtered = Past(na, max(nb, na + 1), 0, 1, False, dtype)
-        self.regressor = padded_zeros(na + nb, dtype)
-        self.sample = np.zeros(1, dtype)
-        self.work = np.zeros(na + 1)
-        self.prefilter = np.zeros(na, dtype)
-        self.stabilised = counter(0)
-        self.mode, self.smooth, self.shrink = 0.0, 1.0, 0.99
-        self.negligible = np.finfo(dtype).tiny ** 0.6
-
-    def take(self, x: Array, first: int, most: int) -> int:
-        self.past.push_input(x, first)
-        na, value = self.past.na, x[first]
-        for i in range(na):
-            value -= self.prefilter[i] * self.filtered.values[na + i]
-        self.sample[0] = value if abs(value) > self.negligible else 0
-        self.filtered.push_input(self.sample, 0)
-        return 1
-
-    def first_place(self) -> tuple[int, int]:
-        return 0, 0
-
-    def predict(self, place: int) -> tuple[Any]:
-        return (self.past.output(self.learner.weights),)
-
-    def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
-        weights, y = self.learner.weights, forecast[0]
-        value = d if self.mode == 0 else y
-        for i in range(self.past.na):
-            value += self.prefilter[i] * self.filtered.values[i]
-        if learn:
-            error = value
-            for i in range(self.past.size):
-                self.regressor[i] = self.filtered.values[i]
-                error -= weights[i] * self.filtered.values[i]
-            self.learner.learn(self.regressor, error if self.mode == 0 else d - y)
-            if not self.is_stable():
-                self.stabilise()
-            for i in range(self.past.na):
-                self.prefilter[i] += self.smooth * (weights[i] - self.prefilter[i])
-        self.filtered.push_output(value if abs(value) > self.negligible else 0 * value)
-        self.past.push_output(y if abs(y) > self.negligible else 0 * y)
-
-    def is_stable(self) -> bool:
-        """The step-down test: all reflection coefficients of A lie inside the unit circle."""
-        a = self.work
-        for i in range(self.past.na):
-            a[i + 1] = self.learner.weights[i]
-        for order in range(self.past.na, 0, -1):
-            reflection = a[order]
-            if not abs(reflection) < 0.99999:
-                return False
-            scale = 1 / (1 - squared(reflection))
-            for j in range(1, order // 2 + 1):
-                low, high = a[j], a[order - j]
-                a[j] = (low - reflection * high) * scale
-                a[order - j] = (high - reflection * low) * scale
-        return True
-
-    def stabilise(self) -> None:
-        """Pull all poles toward the origin, harder each time, until they are inside."""
-        self.stabilised += 1
-        shrink = self.shrink
-        for _ in range(20):
-            pull = 1.0
-            for i in range(self.past.na):
-                pull *= shrink
-                self.learner.weights[i] *= pull
-            if self.is_stable():
-                return
-            shrink *= shrink
-
-    def advance(self, count: int) -> None:
-        pass
-
-    def restart(self) -> None:
-        self.learner.restart()
-        self.past.clear()
-        self.filtered.clear()
-        for i in range(self.past.na):
-            self.prefilter[i] = 0
