@@ -22,6 +22,7 @@ class Contender:
     label : str
     sweeps : callable
         ``sweeps(scene, whiten)`` returns lists of rules. Along each list one setting rises.
+        Where a list ends at the rule's own limit, repeat that end: it then counts as inside.
     whiten : bool, optional
         As for the filters.
     """
@@ -87,21 +88,21 @@ def _classic(scene: Scene, whiten: bool | None) -> Sweeps:
 
 
 def _rls(scene: Scene, whiten: bool | None) -> Sweeps:
-    memories = [scene.n_weights * 2**k for k in range(1, 13)]
-    return [[*(RLS(1 - 1 / memory) for memory in memories), RLS(1.0)]]
+    memories = [max(scene.n_weights * 2**k, 2) for k in range(11)]
+    return [[*(RLS(1 - 1 / memory) for memory in memories), RLS(1.0), RLS(1.0)]]
 
 
 def _npvss(scene: Scene, whiten: bool | None) -> Sweeps:
     """The noise power is either estimated, or given at whatever value does best."""
     powers = [float(np.mean(scene.d**2)) * share for share in half_octaves(-20, 2)]
-    estimated = [NPVSS(memory=memory) for memory in half_octaves(0, 10)]
+    estimated = [NPVSS(memory=memory) for memory in (1.0, *half_octaves(0, 10))]
     return [estimated, *([NPVSS(power, memory) for power in powers] for memory in (2.0, 8.0))]
 
 
 CONTENDERS = {
     "fogm": Contender.among("FOGM", [FOGM()]),
     "order-1": Contender.among(
-        "FOGM at order 1", [FOGM((1, 1), step**2) for step in half_octaves(-2, 14)]
+        "FOGM at order 1", [FOGM((1, 1), 2.0**power) for power in range(-8, 29)]
     ),
     "classic": Contender("FOGM as published", _classic),
     "lms": Contender("LMS", _lms),

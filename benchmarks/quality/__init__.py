@@ -1,0 +1,1 @@
+"""Scores of quality, printed as Markdown tables."""
