@@ -13,8 +13,8 @@ from fogm_adapt.rules.level import Level
 
 MAX_WEIGHTS = 4096
 # A diagonal entry of P, times the power of its input:
-FIRST_VARIANCE = 1e3
-LARGEST_VARIANCE = 1e7
+LARGEST_VARIANCE = 1e10
+FIRST_VARIANCE = 1e3  # tames the first estimates; without forgetting it would stay as a bias
 QUIET = 1e-4  # of the usual energy: such a sample brings no news, so nothing is forgotten
 
 
@@ -56,6 +56,8 @@ class RLSState(RuleState):
         self.size, self.is_complex = n_weights, int(dtype.kind == "c")
         self.forgetting = float(rule.forgetting)
         self.first_variance = 1 / rule.delta if rule.delta else 0.0
+        self.first_share = FIRST_VARIANCE if rule.forgetting < 1 else LARGEST_VARIANCE / 10
+        self.step = 0.0
         self.level = Level(np.dtype(float))
         self.input, self.gain, self.powers = (padded_zeros(n_weights, wide) for _ in range(3))
         self.inverse = np.zeros((n_weights, self.gain.size), wide)  # Pᵀ
@@ -82,15 +84,16 @@ class RLSState(RuleState):
         if not 0 <= uncertainty < np.inf:  # rounding has spoilt P
             self.restart()
             return 0
-        correction = error / (forgetting + uncertainty)
+        scale = 1 / (forgetting + uncertainty)
+        self.step, correction = scale * uncertainty, scale * error
         for i in range(self.size):
             weights[i] += correction * gain[i]
-        self.downdate(forgetting + uncertainty, 1 / forgetting)
+        self.downdate(scale, 1 / forgetting)
         return 0
 
-    def downdate(self, denominator: float, growth: float) -> None:
-        """P ← growth · (P − g gᴴ / denominator), in a form that keeps a real P exactly symmetric."""
-        gain, width, scale = self.gain, self.gain.size, 1 / np.sqrt(denominator)
+    def downdate(self, share: float, growth: float) -> None:
+        """P ← growth · (P − share · g gᴴ), in a form that keeps a real P exactly symmetric."""
+        gain, width, scale = self.gain, self.gain.size, np.sqrt(share)
         for i in range(0, width, lanes(gain)):
             store(gain, i, scale * load(gain, i))
         for i in range(0, width, lanes(gain)):
@@ -106,7 +109,7 @@ class RLSState(RuleState):
                 if self.first_variance:
                     self.inverse[i, i] = self.first_variance
                 elif squared(self.input[i]) > 1e-200:
-                    self.inverse[i, i] = FIRST_VARIANCE / squared(self.input[i])
+                    self.inverse[i, i] = self.first_share / squared(self.input[i])
                 else:
                     self.unseen += 1
 
@@ -122,7 +125,7 @@ class RLSState(RuleState):
                 # Pretend to measure this weight, and to find it right: only P changes.
                 for j in range(self.size):
                     self.gain[j] = self.inverse[i, j]
-                self.downdate(variance * (1 + 1e-3), 1.0)
+                self.downdate((1 - 1e-3) / variance, 1.0)
 
     def restart(self) -> None:
         for i in range(self.size):
@@ -131,5 +134,6 @@ class RLSState(RuleState):
         self.unseen = self.size
 
     def step_sizes(self) -> Array:
+        """P's diagonal, scaled so that its mean is the share of an error that an update removes."""
         shares = np.diagonal(self.inverse).real * self.powers[: self.size].real
-        return self.size * shares / (1 + shares.sum())
+        return self.step * shares / (shares.mean() or 1)

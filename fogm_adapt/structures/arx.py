@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fogm_adapt.core.state import Array, State
+from fogm_adapt.core.port import Port
+from fogm_adapt.core.state import Array, State, counter
 from fogm_adapt.errors import InputError, whole_number
 from fogm_adapt.rules.base import Rule
 from fogm_adapt.structures.base import OnInvalid
@@ -73,6 +74,7 @@ class ARXIdentifier(RecursiveFilter):
 
     In `step` and `process`, x is the plant's input u and d is its output y. The estimate is the
     prediction one step ahead. Noise on the measured y biases it; `IIRFilter` is not biased.
+    Learning starts once the first samples have filled the regressor.
 
     Parameters
     ----------
@@ -123,6 +125,12 @@ class ARXIdentifier(RecursiveFilter):
         self._start_recursive(
             (na, nb, nk), bool(offset), weights, whiten, n_inputs=self.n_inputs, **settings
         )
+
+    def _new_port(self) -> Port:
+        port = super()._new_port()
+        # The plant was running before the first sample: zeros for its past would be false data.
+        port.held = counter(self._memory - 1, self._memory)
+        return port
 
     def restart_signals(self) -> None:
         """Mark a gap or a new record: learning pauses until the past samples are all new."""

@@ -11,7 +11,7 @@ import numpy as np
 from fogm_adapt.core.learner import Learner
 from fogm_adapt.core.state import Array, State
 
-FIRST_GUESS = 0.1  # of an entry's power: its D until the data say more
+FIRST_GUESS = 1e-8  # of an entry's power: its D until the data say more
 
 
 class Decorrelated(State):
