@@ -1,0 +1,1 @@
+"""Cancelling between the input channels of a sound card, as they play."""
