@@ -48,9 +48,9 @@ class KalmanFilter(State):
         self.prior = Prior(partitions, dtype)
         self.travel = Travel(rule, partitions, dtype)
         self.clock = Clock(partitions, dtype)
-        self.guard = Guard(block)
-        size, bins, frame = partitions.transform.size, partitions.transform.bins, partitions.frame
         self.tiny = float(np.finfo(dtype).tiny) ** 0.85
+        self.guard = Guard(block, self.tiny)
+        size, bins, frame = partitions.transform.size, partitions.transform.bins, partitions.frame
         self.known = counter(0, BLOCKS)  # how many of the newest blocks of d may be learnt from
         self.quiet = counter(0, partitions.count + BLOCKS)  # blocks since x was last heard
         self.judged_gain = np.zeros(n_inputs)
@@ -77,7 +77,7 @@ class KalmanFilter(State):
         self.known = min(self.known + 1, BLOCKS) if learn and audible else 0
         learns = self.known > 0 and self.quiet < partitions.count + BLOCKS
         if learns:
-            self.prior.hear(x, d_power)
+            self.prior.hear(x, d_power, self.travel.everywhere)
             self.shrink()
 
         partitions.convolve()
@@ -90,9 +90,11 @@ class KalmanFilter(State):
             self.restart()
             copy(self.effect[: d.size], estimate)
             return
+        if learn:
+            self.guard.hear(d_power)
         if learns:
             newest = frame - d.size - 1
-            self.guard.weigh(self.d[newest:frame], self.error[newest:frame], d_power, error_power)
+            self.guard.weigh(self.d[newest:frame], self.error[newest:frame], d_power - error_power)
         self.guard.apply(estimate, d_power, error_power if learn else 0.0)
         if learns:
             self.set_precision()
@@ -235,6 +237,7 @@ class KalmanFilter(State):
     def trust_weights(self) -> None:
         """Subtract from the first block on: these weights were given, not guessed."""
         self.guard.evidence, self.guard.share = MOST, 1.0
+        self.guard.proved = self.prior.widest
         self.was_given = True
 
 

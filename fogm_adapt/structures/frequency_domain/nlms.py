@@ -6,6 +6,7 @@ import numpy as np
 
 from fogm_adapt.core.simd import lanes, load, maximum, splat, store, total
 from fogm_adapt.core.state import Array, State
+from fogm_adapt.rules.level import Level
 from fogm_adapt.rules.nlms import NLMS
 from fogm_adapt.structures.frequency_domain.partitions import Partitions, copy
 from fogm_adapt.structures.frequency_domain.transform import (
@@ -18,7 +19,7 @@ from fogm_adapt.structures.frequency_domain.transform import (
 )
 
 FLOOR = 0.03  # no bin's energy counts as less than this share of the long-run mean
-LEVEL_LENGTHS = 100  # the long run, in filter lengths
+LEVEL_LENGTHS = 4  # the long run, in filter lengths
 ABSURD = 16  # an estimate with this many times the peak power of d restarts the filter
 
 
@@ -33,7 +34,8 @@ class BlockNLMS(State):
         # Σ|X|² is twice the regressor's energy, as frames overlap by half.
         self.epsilon = 2 * (rule.epsilon or 0) + float(np.finfo(dtype).tiny) ** 0.8
         self.floor = FLOOR if rule.epsilon is None else 0.0
-        self.level = self.d_peak = 0.0
+        self.level = Level(dtype, LEVEL_LENGTHS * self.filter.count)
+        self.d_peak = 0.0
         self.energy = np.zeros(self.filter.transform.bins, dtype)
         self.error = np.zeros(self.filter.transform.size, dtype)
         self.change = np.zeros(self.filter.transform.size, dtype)
@@ -67,12 +69,10 @@ class BlockNLMS(State):
         sums = splat(energy, 0)
         for k in range(0, energy.size, width):
             sums += load(energy, k) / energy.size
-        if total(sums) > 0:
-            kept = self.level * (1 - 1 / (LEVEL_LENGTHS * self.filter.count))
-            self.level = max(total(sums), kept)
+        self.level.follow(total(sums))
         for k in range(0, energy.size, width):
             scale = self.step_size / (
-                maximum(load(energy, k), self.floor * self.level) + self.epsilon
+                maximum(load(energy, k), self.floor * self.level.mean) + self.epsilon
             )
             real, imag = get(error, k)
             put(error, k, scale * real, scale * imag)

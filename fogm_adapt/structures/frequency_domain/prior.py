@@ -13,41 +13,52 @@ DECAY = 4.6  # nepers of power over the filter's length
 OWN = 0.8  # weight of its own power in a weight's prior
 SHARED = 0.5  # and of its partition's mean power
 RING = 0.8  # share of a block's level that a room carries into the next
-GAIN_BLOCKS = 4000  # memory of the level ratio
+LONG_BLOCKS, SHORT_BLOCKS = 4000, 20  # memories of the level ratio
+OUTGROWN = 30  # a ratio off by this factor, while the weights travel, is of an old path
+
+
+class LevelRatio(State):
+    """power(d) / power(x) for each input, from a regression that trusts loud x the most."""
+
+    def __init__(self, n_inputs: int, memory: int) -> None:
+        self.kept = 1 - 1 / memory
+        self.loudest, self.x, self.d = np.zeros((3, n_inputs))
+
+    def add(self, channel: int, x_power: float, d_power: float) -> float:
+        # Weights relative to the loudest level keep fourth powers out of the sums.
+        loudest = max(self.kept * self.loudest[channel], x_power)
+        kept = self.kept * self.kept * self.loudest[channel] / loudest
+        self.x[channel] = kept * self.x[channel] + x_power / loudest * x_power
+        self.d[channel] = kept * self.d[channel] + x_power / loudest * d_power
+        self.loudest[channel] = loudest
+        return self.d[channel] / self.x[channel]
 
 
 class Prior(State):
-    """A weight's prior variance: a room's decay, plus the power of the weight and its neighbours.
-
-    The decay is scaled by power(d) / power(x), from a regression that trusts loud x the most.
-    """
+    """A weight's prior variance: a room's decay, plus its own power and its partition's."""
 
     def __init__(self, partitions: Partitions, dtype: np.dtype[Any]) -> None:
         decay = np.exp(-DECAY * np.arange(partitions.count) / partitions.count)
         self.decay = decay / decay.sum()
         self.widest = float(np.finfo(dtype).max) ** 0.6
-        n_inputs = partitions.n_inputs
-        self.level = np.zeros(n_inputs)  # of x, with a room's ring
-        self.loud_x = np.zeros(n_inputs)
-        self.loud_d = np.zeros(n_inputs)
-        self.loudest = np.zeros(n_inputs)
-        self.gain = np.zeros(n_inputs)
+        self.long = LevelRatio(partitions.n_inputs, LONG_BLOCKS)
+        self.short = LevelRatio(partitions.n_inputs, SHORT_BLOCKS)
+        self.level, self.gain = np.zeros((2, partitions.n_inputs))
         self.partition_power = np.zeros(partitions.rows)
 
-    def hear(self, x: Array, d_power: float) -> None:
+    def hear(self, x: Array, d_power: float, travels: bool) -> None:
+        long, short = self.long, self.short
         for channel in range(self.gain.size):
             x_power = mean_square(x[channel])
-            level = RING * self.level[channel] + (1 - RING) * x_power
-            self.level[channel] = level
-            if x_power > 0:
-                # Weights relative to the loudest level keep fourth powers out of the sums.
-                loudest = max(self.loudest[channel] * (1 - 1 / GAIN_BLOCKS), level)
-                kept = (1 - 2 / GAIN_BLOCKS) * self.loudest[channel] / loudest
-                self.loud_x[channel] = kept * self.loud_x[channel] + level / loudest * level
-                self.loud_d[channel] = kept * self.loud_d[channel] + level / loudest * d_power
-                self.loudest[channel] = loudest
-                gain = self.loud_d[channel] / (self.loud_x[channel] * self.gain.size)
-                self.gain[channel] = min(max(PRIOR * gain, 1 / self.widest), self.widest)
+            level = self.level[channel] = RING * self.level[channel] + (1 - RING) * x_power
+            if not level > 0 or not x_power > 0:
+                continue
+            ratio, recent = long.add(channel, level, d_power), short.add(channel, level, d_power)
+            if travels and not ratio / OUTGROWN < recent < ratio * OUTGROWN:
+                long.x[channel], long.d[channel] = short.x[channel], short.d[channel]
+                long.loudest[channel], ratio = short.loudest[channel], recent
+            gain = PRIOR * ratio / self.gain.size
+            self.gain[channel] = min(max(gain, 1 / self.widest), self.widest)
 
     def shared(self, row: int) -> float:
         """The part of the prior variance that all bins of a partition have in common."""

@@ -14,7 +14,7 @@ from fogm_adapt.structures.frequency_domain.transform import SECTORS, fill, get,
 RHO = 3.9
 UNIT = 1.6  # the travel of settled weights; above 1 because frames overlap
 MEMORY = 18.0  # blocks
-POOLING = 0.5  # the share of all bands' travel in each band's
+BAND_SHARE = 0.25  # how much of its own travel beyond the mean of all bands a band adds
 NORMAL = 1e-9  # keeps resting travel clear of denormals
 
 
@@ -28,10 +28,11 @@ class Travel(State):
     def __init__(self, rule: FOGM, partitions: Partitions, dtype: np.dtype[Any]) -> None:
         self.order = float(rule.orders[0])
         self.rho = RHO * rule.step_size / FOGM.step_size
-        self.pooling = POOLING if rule.per_tap else 1.0
+        self.own_share = BAND_SHARE if rule.per_tap else 0.0
         self.sums = np.zeros(partitions.weights.shape, dtype)
         self.squares = np.zeros(SECTORS, dtype)
         self.growth = np.ones(SECTORS, dtype)
+        self.everywhere = False  # whether every band is travelling
 
     def add(self, row: int, change: Array, scale: Array) -> None:
         sums, width = self.sums[row], lanes(change)
@@ -48,11 +49,12 @@ class Travel(State):
     def set_growth(self) -> None:
         squares, bins = self.squares, self.sums.shape[1] // 2
         unit = (1 - (1 - 1 / MEMORY) ** 2) / (UNIT**2 * bins)  # independent steps give z = 1
-        pooled = 0.0
+        pooled, self.everywhere = 0.0, True
         for sector in range(SECTORS):
             pooled += squares[sector]
         for sector in range(SECTORS):  # a sector and its mirror image make one band
             band = (squares[sector] + squares[SECTORS - 1 - sector]) * (SECTORS / 2)
-            z = np.sqrt(max(unit * (band + self.pooling * (pooled - band)), 1.0))
+            z = np.sqrt(max(unit * (pooled + self.own_share * max(band - pooled, 0.0)), 1.0))
             self.growth[sector] = 1 + self.rho * max(fractional_gain(z, self.order, 0.0) - 1, 0.0)
+            self.everywhere &= z > 1
         fill(squares, 0)
