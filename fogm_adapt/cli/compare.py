@@ -33,6 +33,10 @@ def compare(
     wanted: Annotated[
         Path | None, Option(help="For a sound file: the clean signal, if you have it.")
     ] = None,
+    channel: Annotated[int | None, Option(help="The sound file's channel, from 0.")] = None,
+    reference_channel: Annotated[
+        list[int] | None, Option(help="A channel with the noise: of --reference, or else the file.")
+    ] = None,
     delay: Annotated[int, Option(help="Samples by which the sound file lags the reference.")] = 0,
     inputs: Annotated[
         list[str] | None,
@@ -62,11 +66,13 @@ def compare(
 
     given = {"structure": structure, "n_taps": taps, "na": na, "nb": nb, "nk": nk}
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    files = [Path(name) for name in scenes or [] if name not in SCENE_NAMES and Path(name).suffix]
+    files = [Path(name) for name in scenes or [] if name not in SCENE_NAMES]
+    files = [path for path in files if path.suffix or path.is_file()]
     refuse_overwriting(filter(None, [*files, reference, wanted]), filter(None, [csv, plot]))
     _check_outputs(csv, plot)
 
-    for_sound, for_table = reference or wanted or delay, inputs or output or decimal
+    for_sound = reference or wanted or delay or reference_channel or channel is not None
+    for_table = inputs or output or decimal
     chosen: Any = scenes or None
     if not files:
         if for_sound or for_table:
@@ -77,10 +83,9 @@ def compare(
         if for_sound:
             raise InputError("for a table, choose the columns with --input and --output")
         chosen = table_scene(files[0], inputs or [], output, decimal, **settings)
-    elif reference is None:
-        raise InputError(f"{files[0]} needs a --reference: the noise alone, recorded with it")
     else:
-        chosen = audio_scene(files[0], reference, wanted, delay, **settings)
+        settings |= {"channel": channel, "reference_channels": reference_channel or ()}
+        chosen = audio_scene(files[0], reference, wanted, delay=delay, **settings)
 
     names = [name.strip() for listed in rules or [] for name in listed.split(",")] or None
     with progress_bar("Comparing") as progress:

@@ -25,7 +25,7 @@ class Record(NamedTuple):
     file: str
     inputs: list[int]
     output: int
-    orders: dict[str, int]
+    orders: dict[str, Any]
 
 
 RECORDS = {
@@ -50,10 +50,10 @@ def recorded_scene(name: str) -> Scene:
     if file.endswith(".wav"):
         sound, rate = read_audio(fetch(file))
         x, d = sound[:, np.subtract(inputs, 1)], sound[:, output - 1]
-        return measured_scene(x, d, name=name, sample_rate=rate, structure=None, **orders)
+        return measured_scene(x, d, name=name, sample_rate=rate, **orders)
     table = read_table(fetch(file))
     x, d = table.columns(inputs), table.column(output)
-    return measured_scene(x, d, None, None, name, None, **orders)
+    return measured_scene(x, d, name=name, **orders)
 
 
 def measured_scene(
@@ -61,6 +61,7 @@ def measured_scene(
     d: ArrayLike,
     noiseless: ArrayLike | None = None,
     structure: Any = None,
+    *,
     name: str = "signals",
     sample_rate: float | None = None,
     **orders: Any,

@@ -16,19 +16,29 @@ from fogm_adapt.files.tables.log import plant_log
 
 
 def audio_scene(
-    noisy: Path, reference: Path, wanted: Path | None = None, delay: int = 0, **settings: Any
+    noisy: Path,
+    reference: Path | None = None,
+    wanted: Path | None = None,
+    *,
+    channel: int | None = None,
+    reference_channels: Sequence[int] = (),
+    delay: int = 0,
+    **settings: Any,
 ) -> Scene:
-    """A scene from a mono recording and a reference, which is brought to its rate and length.
+    """A scene from one channel of a recording, and a reference brought to its rate and length.
 
+    Channels count from 0; without a `reference` file, `reference_channels` are the recording's.
     `wanted` is the recording without its interference. `delay` is the number of samples by which
     the recording lags the reference. `settings` go to `measured_scene`.
     """
-    d, rate = _read(noisy, mono=True)
-    x, reference_rate = _read(reference)
-    if x.shape == d.shape and np.array_equal(x, d):
-        raise InputError(
-            f"{reference} is the same signal as {noisy}; a reference is the noise alone"
-        )
+    if reference is None and not reference_channels:
+        raise InputError(f"{noisy} needs a --reference or a --reference-channel: the noise alone")
+    d, rate = _read(noisy, () if channel is None else [channel])
+    if d.shape[1] > 1:
+        raise InputError(f"{noisy} has {d.shape[1]} channels; choose one with --channel, from 0")
+    x, reference_rate = _read(reference or noisy, reference_channels)
+    if len(x) == len(d) and (x == d).all(axis=0).any():
+        raise InputError(f"the reference is the same signal as {noisy}; it must be the noise alone")
     if reference_rate != rate:
         whole_number(f"the length of {reference}", len(x) * rate // reference_rate, 1, MAX_SAMPLES)
         x = soxr.resample(x, reference_rate, rate)
@@ -36,21 +46,20 @@ def audio_scene(
     x = np.pad(x, ((max(delay, 0), len(d)), (0, 0)))[max(-delay, 0) :][: len(d)]
     noiseless = None
     if wanted is not None:
-        signal, wanted_rate = _read(wanted, mono=True)
+        signal, wanted_rate = _read(wanted, ())
         if (wanted_rate, signal.shape) != (rate, d.shape):
-            raise InputError(f"{wanted} must have the sample rate and the length of {noisy}")
+            raise InputError(f"{wanted} must be mono, with the rate and the length of {noisy}")
         noiseless = d - signal
     return measured_scene(x, d, noiseless, name=noisy.name, sample_rate=rate, **settings)
 
 
-def _read(path: Path, mono: bool = False) -> tuple[Signal, int]:
+def _read(path: Path, channels: Sequence[int]) -> tuple[Signal, int]:
+    """Those channels of a sound file, or all if none are named."""
     with open_audio(path) as file:
-        if mono and file.channels > 1:
-            raise InputError(
-                f"{path} has {file.channels} channels; compare takes one as its target"
-            )
         whole_number(f"the length of {path}", file.frames, 0, MAX_SAMPLES)
-        return np.concatenate(list(file.stream())), file.samplerate
+        chosen = [whole_number(f"a channel of {path}", n, 0, file.channels - 1) for n in channels]
+        blocks = [block[:, chosen] if chosen else block for block in file.stream()]
+        return np.concatenate(blocks), file.samplerate
 
 
 def table_scene(
