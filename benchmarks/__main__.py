@@ -5,10 +5,13 @@ import sys
 
 from benchmarks.timing import print_table
 
-NAMES = ("streams", "realtime", "denoising", "identification", "startup")
+NAMES = ("streams", "realtime", "rules", "denoising", "identification", "startup")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
         module = importlib.import_module(f"benchmarks.{name}")
         print(f"\n### {module.__doc__.splitlines()[0].rstrip('.')}\n")
-        print_table(module.rows())
+        if hasattr(module, "print_grid"):
+            module.print_grid()
+        else:
+            print_table(module.rows())

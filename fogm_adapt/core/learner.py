@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from fogm_adapt.core.cache import inlined
-from fogm_adapt.core.simd import (
-    lanes,
-    load,
-    opaque,
-    padded_zeros,
-    select,
-    splat,
-    store,
-    total,
-    totals,
-)
+from fogm_adapt.core.iteration import rolled, vectors
+from fogm_adapt.core.simd import lanes, load, padded_zeros, select, splat, store, total, totals
 from fogm_adapt.core.state import Array, State, counter
 
 
@@ -49,17 +40,15 @@ class Learner(State):
         factor, width, zero = self.factor, lanes(line), splat(line, 0)
         last, nothing = self.weights.size - width, (zero, zero, zero, zero)
         sums = self.visit(line, raw, start, last, self.mask, factor, nothing)
-        i = 0
+        paired = 0
         if last > 3 * width:  # two sets of sums hide the adder's latency
-            more = nothing
-            while i + width < last:
+            more, paired = nothing, last & -(2 * width)
+            for i in rolled(0, paired, 2 * width):
                 more = self.visit(line, raw, start, i, None, factor, more)
                 sums = self.visit(line, raw, start, i + width, None, factor, sums)
-                i = opaque(i + 2 * width)
             sums = (sums[0] + more[0], sums[1] + more[1], sums[2] + more[2], sums[3] + more[3])
-        while i < last:
+        for i in rolled(paired, last, width):
             sums = self.visit(line, raw, start, i, None, factor, sums)
-            i = opaque(i + width)
         self.factor = 0
         overlap, energy = totals(sums[1], sums[2])  # neither waits for the weights
         estimate = total(sums[0]) + factor * overlap
@@ -94,7 +83,7 @@ class Learner(State):
 
     def settle(self) -> None:
         """Apply the pending update now."""
-        for i in range(0, self.weights.size, lanes(self.weights)):
+        for i in vectors(self.weights):
             store(self.weights, i, load(self.weights, i) + self.factor * load(self.direction, i))
         self.factor = 0
 
@@ -109,7 +98,7 @@ class Learner(State):
         self.phase += count
         if self.phase < self.period:
             return False
-        for i in range(0, self.weights.size, lanes(self.weights)):
+        for i in vectors(self.weights):
             weights = load(self.weights, i) + self.factor * load(self.direction, i)
             store(self.change, i, weights - load(self.anchor, i))
             # Weights that sink toward zero would become denormal, which is slow.
@@ -121,7 +110,7 @@ class Learner(State):
         return True
 
     def restart(self) -> None:
-        for i in range(0, self.weights.size, lanes(self.weights)):
+        for i in vectors(self.weights):
             store(self.weights, i, 0)
             store(self.anchor, i, 0)
         self.factor = 0

@@ -19,6 +19,7 @@ from numba.extending import (
     infer_getattr,
     intrinsic,
     lower_builtin,
+    lower_cast,
     lower_getattr,
     models,
     register_model,
@@ -50,7 +51,7 @@ def padded_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     return np.zeros(length + -length % (VECTOR_BYTES // np.dtype(dtype).itemsize), dtype)
 
 
-def _vector_of(dtype: Any) -> Any:
+def vector_of(dtype: Any) -> Any:
     return (
         Vector(dtype, 8 * VECTOR_BYTES // dtype.bitwidth) if dtype in types.real_domain else dtype
     )
@@ -75,25 +76,14 @@ def shuffle(builder: Any, vector: Any, picks: Any, second: Any = None) -> Any:
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     element = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-    return builder.bitcast(element, context.get_value_type(_vector_of(kind.dtype)).as_pointer())
+    return builder.bitcast(element, context.get_value_type(vector_of(kind.dtype)).as_pointer())
 
 
 @intrinsic
 def lanes(typing: Any, array: Any) -> Any:
     """How many of the array's elements make a vector."""
-    count = getattr(_vector_of(array.dtype), "count", 1)
+    count = getattr(vector_of(array.dtype), "count", 1)
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
-
-
-@intrinsic
-def opaque(typing: Any, index: Any) -> Any:
-    """The index itself. A loop that counts through it is not unrolled, and so starts at once."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        identity = ir.FunctionType(cgutils.intp_t, [cgutils.intp_t])
-        return builder.asm(identity, "", "=r,0", args, side_effect=False)
-
-    return types.intp(types.intp), generate
 
 
 @intrinsic
@@ -103,7 +93,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=4)
 
-    return _vector_of(array.dtype)(array, types.intp), generate
+    return vector_of(array.dtype)(array, types.intp), generate
 
 
 @intrinsic
@@ -111,16 +101,53 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write a vector, or a scalar in every lane, from a flat index on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vector = _spread(context, builder, args[2], value, _vector_of(array.dtype))
+        vector = _spread(context, builder, args[2], value, vector_of(array.dtype))
         builder.store(vector, _address(context, builder, array, *args[:2]), align=4)
 
     return types.none(array, types.intp, value), generate
 
 
+def _wide_access(context: Any, builder: Any, array: Any, args: Any) -> tuple[Any, Any]:
+    """A pointer to as many elements as a double-precision vector has, and their type."""
+    is_real = array.dtype in types.real_domain
+    stored = Vector(array.dtype, vector_of(types.float64).count) if is_real else array.dtype
+    pointer = _address(context, builder, array, *args[:2])
+    return builder.bitcast(pointer, context.get_value_type(stored).as_pointer()), stored
+
+
+@intrinsic
+def load_wide(typing: Any, array: Any, index: Any) -> Any:
+    """`load`, as if the array were in double precision."""
+    wide = vector_of(types.float64 if array.dtype in types.real_domain else types.complex128)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, stored = _wide_access(context, builder, array, args)
+        return context.cast(builder, builder.load(pointer, align=4), stored, wide)
+
+    return wide(array, types.intp), generate
+
+
+@intrinsic
+def store_wide(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """`store` for what `load_wide` gives."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, stored = _wide_access(context, builder, array, args)
+        builder.store(context.cast(builder, args[2], value, stored), pointer, align=4)
+
+    return types.none(array, types.intp, value), generate
+
+
+@lower_cast(Vector, Vector)
+def _convert(context: Any, builder: Any, given: Vector, wanted: Vector, value: Any) -> Any:
+    convert = builder.fpext if wanted.dtype.bitwidth > given.dtype.bitwidth else builder.fptrunc
+    return convert(value, context.get_value_type(wanted))
+
+
 @intrinsic
 def splat(typing: Any, array: Any, value: Any) -> Any:
     """A vector of the array's kind with `value` in every lane."""
-    kind = _vector_of(array.dtype)
+    kind = vector_of(array.dtype)
     return kind(array, value), lambda c, builder, _, args: _spread(c, builder, args[1], value, kind)
 
 
@@ -288,24 +315,3 @@ lower_builtin("vector.conjugate", Vector)(lambda context, builder, signature, ar
 def squared(value: Any) -> Any:
     """|value|², for real and complex alike."""
     return (value * value.conjugate()).real
-
-
-@inlined
-def dot(padded: Any, other: Any, start: int) -> Any:
-    """Σ padded[i] · other[start + i]. The zeros that pad the first hide what follows the second."""
-    sums = splat(padded, 0)
-    for i in range(0, padded.size, lanes(padded)):
-        sums += load(padded, i) * load(other, start + i)
-    return total(sums)
-
-
-@inlined
-def slide(line: Any, length: int, distance: int) -> None:
-    """Move the first `length` elements up by `distance`. The line has a vector to spare above."""
-    width = lanes(line)
-    if distance >= width:
-        for i in range((length - 1) // width * width, -1, -width):
-            store(line, i + distance, load(line, i))
-    else:
-        for i in range(length - 1, -1, -1):
-            line[i + distance] = line[i]

@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fogm_adapt.core.simd import dot, lanes, load, padded_zeros, store
+from fogm_adapt.core.algebra import dot
+from fogm_adapt.core.iteration import vectors
+from fogm_adapt.core.simd import load, padded_zeros, store
 from fogm_adapt.core.state import Array, counter
 from fogm_adapt.errors import real_number, whole_number
 from fogm_adapt.rules.base import Rule, RuleState
@@ -75,7 +77,7 @@ class AffineProjectionState(RuleState):
         self.solve(epsilon)
         for r in range(order):
             amount = self.step_size * self.system[r, order]
-            for i in range(0, weights.size, lanes(weights)):
+            for i in vectors(self.conjugates[r]):
                 store(weights, i, load(weights, i) + amount * load(self.conjugates[r], i))
             for other in range(order):
                 self.errors[other] -= self.gram[other, r] * amount

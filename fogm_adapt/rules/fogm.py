@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fogm_adapt.core.iteration import vectors
 from fogm_adapt.core.simd import (
-    lanes,
     load,
     maximum,
     padded_zeros,
@@ -139,9 +139,8 @@ class FOGMState(RuleState):
     def revise_gains(self, weights: Array, per_unit: float) -> float:
         """Shrink each variance by what was learnt, and grow it by the law. Return their mean."""
         gains, lengths = self.gains, self.travel.lengths
-        vectors = range(0, gains.size, lanes(gains))
         squares = sums = splat(gains, 0).real
-        for i in vectors:
+        for i in vectors(gains):
             squares += squared(load(weights, i))
         mean_square = total(squares) * (1 / self.size)
         proportion = PROPORTIONATE / max(mean_square, self.tiny)
@@ -149,7 +148,7 @@ class FOGMState(RuleState):
         prior = PRIOR * mean_square * per_unit + 100 * self.head_start + 1e-12
         information = lengths * (LEARNING * self.step + before / prior)
         least = max(2 * self.head_start, self.least)
-        for i in vectors:
+        for i in vectors(gains):
             gain = load(gains, i).real
             excess = switching_gain(self.travel.z(i), self.far, self.near, DELTA) - 1
             variance = before * gain / (1 + information * gain)
@@ -162,7 +161,7 @@ class FOGMState(RuleState):
             sums += variance
         mean = total(sums) * (1 / self.size)
         own = self.per_tap / mean
-        for i in vectors:
+        for i in vectors(gains):
             variance = load(gains, i).real
             store(gains, i, select(variance > 0, variance * own + (1 - self.per_tap), 0))
         return mean

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fogm_adapt.core.simd import lanes, load, padded_zeros, splat, squared, store, total
+from fogm_adapt.core.iteration import vectors
+from fogm_adapt.core.simd import load, padded_zeros, splat, squared, store, total
 from fogm_adapt.core.state import Array
 from fogm_adapt.errors import real_number
 from fogm_adapt.rules.base import Rule
@@ -50,17 +51,16 @@ class IPNLMSState(NLMSState):
     def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
         if not energy > 0:
             return 0
-        vectors = range(0, self.shares.size, lanes(weights))
         sizes = energies = splat(weights, 0).real
-        for i in vectors:
+        for i in vectors(self.shares):
             sizes += abs(load(weights, i))
         scale = self.proportional / (total(sizes) + self.epsilon)
-        for i in vectors:
+        for i in vectors(self.shares):
             shares = load(self.uniform, i).real + scale * abs(load(weights, i))
             store(self.shares, i, shares)
             energies += shares * squared(load(regressor, i))
         factor = self.step_size / self.regularised(total(energies)) * error
-        for i in vectors:
+        for i in vectors(self.shares):
             direction = load(self.shares, i) * load(regressor, i).conjugate()
             store(weights, i, load(weights, i) + factor * direction)
         return 0

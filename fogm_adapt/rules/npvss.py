@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fogm_adapt.core.simd import lanes, load, padded_zeros, select, splat, squared, store, total
+from fogm_adapt.core.iteration import vectors
+from fogm_adapt.core.simd import load, padded_zeros, select, splat, squared, store, total
 from fogm_adapt.core.state import Array
 from fogm_adapt.errors import real_number
 from fogm_adapt.rules.base import Rule
@@ -58,7 +59,7 @@ class NPVSSState(NLMSState):
         self.input_power += rate * (energy / weights.size - self.input_power)
         if self.estimates_noise:  # σ²_noise = σ²_error − ‖r‖² / σ²_x, with r = E[e x]
             sums, scale = splat(regressor, 0), 1 / np.sqrt(self.input_power)
-            for i in range(0, self.mask.size, lanes(regressor)):
+            for i in vectors(self.mask):
                 r = load(self.correlation, i)
                 r += rate * (error * load(self.mask, i) * load(regressor, i).conjugate() - r)
                 store(self.correlation, i, select(abs(r) > self.epsilon, r, 0))

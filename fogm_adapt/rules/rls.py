@@ -5,7 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fogm_adapt.core.simd import dot, lanes, load, padded_zeros, splat, squared, store
+from fogm_adapt.core.algebra import combine_rows, padded_matrix, subtract_outer
+from fogm_adapt.core.iteration import vectors
+from fogm_adapt.core.simd import (
+    load,
+    load_wide,
+    padded_zeros,
+    splat,
+    squared,
+    store,
+    store_wide,
+    total,
+)
 from fogm_adapt.core.state import Array, counter
 from fogm_adapt.errors import InputError, real_number
 from fogm_adapt.rules.base import Rule, RuleState
@@ -59,57 +70,44 @@ class RLSState(RuleState):
         self.first_share = FIRST_VARIANCE if rule.forgetting < 1 else LARGEST_VARIANCE / 10
         self.step = 0.0
         self.level = Level(np.dtype(float))
-        self.input, self.gain, self.powers = (padded_zeros(n_weights, wide) for _ in range(3))
-        self.inverse = np.zeros((n_weights, self.gain.size), wide)  # Pᵀ
+        self.gain, self.powers = (padded_zeros(n_weights, wide) for _ in range(2))
+        self.inverse = padded_matrix(n_weights, n_weights, wide)  # Pᵀ
         self.unseen = counter(n_weights)  # inputs that have only been zero
 
     def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
         if not energy > 0:
             return 0
-        x, gain, width = self.input, self.gain, self.gain.size
-        for i in range(self.size):
-            x[i] = regressor[i]
+        gain = self.gain
         if self.unseen:
-            self.admit_inputs()
-        for i in range(0, width, lanes(gain)):
-            power = load(self.powers, i)
-            store(self.powers, i, power + self.level.rate * (squared(load(x, i)) - power))
-            sums = splat(gain, 0)
-            for j in range(self.size):
-                sums += load(self.inverse, j * width + i) * x[j].conjugate()
-            store(gain, i, sums)
+            self.admit_inputs(regressor)
+        combine_rows(self.inverse, regressor, gain)
+        sums = splat(gain, 0)
+        for i in vectors(gain):
+            x, power = load_wide(regressor, i), load(self.powers, i)
+            store(self.powers, i, power + self.level.rate * (squared(x) - power))
+            sums += load(gain, i) * x
         self.level.follow(energy)
         forgetting = self.forgetting if energy > QUIET * self.level.mean else 1.0
-        uncertainty = dot(gain, x, 0).real
+        uncertainty = total(sums).real
         if not 0 <= uncertainty < np.inf:  # rounding has spoilt P
             self.restart()
             return 0
         scale = 1 / (forgetting + uncertainty)
         self.step, correction = scale * uncertainty, scale * error
-        for i in range(self.size):
-            weights[i] += correction * gain[i]
-        self.downdate(scale, 1 / forgetting)
+        for i in vectors(gain):
+            store_wide(weights, i, load_wide(weights, i) + correction * load(gain, i))
+        subtract_outer(self.inverse, gain, gain, scale, 1 / forgetting)
         return 0
 
-    def downdate(self, share: float, growth: float) -> None:
-        """P ← growth · (P − share · g gᴴ), in a form that keeps a real P exactly symmetric."""
-        gain, width, scale = self.gain, self.gain.size, np.sqrt(share)
-        for i in range(0, width, lanes(gain)):
-            store(gain, i, scale * load(gain, i))
-        for i in range(0, width, lanes(gain)):
-            column = load(gain, i)
-            for j in range(self.size):
-                entries = load(self.inverse, j * width + i) - column * gain[j].conjugate()
-                store(self.inverse, j * width + i, growth * entries)
-
-    def admit_inputs(self) -> None:
+    def admit_inputs(self, regressor: Array) -> None:
         self.unseen = 0
         for i in range(self.size):
+            power = np.float64(abs(regressor[i])) ** 2
             if self.inverse[i, i] == 0:
                 if self.first_variance:
                     self.inverse[i, i] = self.first_variance
-                elif squared(self.input[i]) > 1e-200:
-                    self.inverse[i, i] = self.first_share / squared(self.input[i])
+                elif power > 1e-200:
+                    self.inverse[i, i] = self.first_share / power
                 else:
                     self.unseen += 1
 
@@ -125,7 +123,7 @@ class RLSState(RuleState):
                 # Pretend to measure this weight, and to find it right: only P changes.
                 for j in range(self.size):
                     self.gain[j] = self.inverse[i, j]
-                self.downdate((1 - 1e-3) / variance, 1.0)
+                subtract_outer(self.inverse, self.gain, self.gain, 0.999 / variance, 1.0)
 
     def restart(self) -> None:
         for i in range(self.size):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.iteration import vectors
 from fogm_adapt.core.simd import (
-    lanes,
     load,
     padded_zeros,
     select,
@@ -48,7 +48,7 @@ class Travel(State):
         keep = 1 / (1 + staleness) if staleness < 1e6 else 0.0
         scale = 1 / sqrt(jitter) if jitter > 0 else 0.0
         squares = splat(gains, 0).real
-        for i in range(0, gains.size, lanes(gains)):
+        for i in vectors(gains):
             latest = load(change, i) / (load(gains, i).real + self.tiny) * scale
             sums = keep * load(self.sums, i) + latest
             store(self.sums, i, select(abs(sums) > 1e-9, sums, 0))  # never denormal
@@ -63,6 +63,6 @@ class Travel(State):
         return sqrt(self.own * squared(load(self.sums, i)) + self.pooled)
 
     def restart(self) -> None:
-        for i in range(0, self.sums.size, lanes(self.sums)):
+        for i in vectors(self.sums):
             store(self.sums, i, 0)
         self.chance = self.usual_error = 0.0

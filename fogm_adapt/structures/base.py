@@ -128,6 +128,7 @@ class AdaptiveFilter(ABC):
             The signal to estimate.
         out : ndarray or (ndarray, ndarray), optional
             A buffer for the error, or for the error and the estimate, of the filter's dtype.
+            It may be d itself.
         history : bool or int
             Also return the weights and steps after every sample (True) or every k-th.
         """
@@ -136,9 +137,13 @@ class AdaptiveFilter(ABC):
         if x.size != d.size * self.n_inputs:
             raise InputError(f"x has {x.size // self.n_inputs} samples but d has {d.size}")
         if out is None:
-            result = FilterOutput(np.empty_like(d), np.empty_like(d))
+            result = FilterOutput(np.empty(d.size, d.dtype), np.empty(d.size, d.dtype))
         else:
-            result = FilterOutput(*checks.checked_outputs(out, x, d))
+            result = FilterOutput(*checks.checked_outputs(out, d))
+            x, d = (
+                checks.apart(x, result.error, result.estimate),
+                checks.apart(d, result.error, result.estimate),
+            )
         with self._lock:
             buffer = self._engine.packed.buffer
             before = buffer.copy() if self.rule.can_diverge or history else None

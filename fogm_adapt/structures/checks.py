@@ -23,7 +23,7 @@ def checked_dtype(dtype: DTypeLike, allowed: tuple[str, ...]) -> np.dtype[Any]:
 
 def as_numbers(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> Array:
     """`values` as a contiguous array of `dtype`; it may share their memory."""
-    if type(values) is np.ndarray and values.dtype == dtype:
+    if type(values) is np.ndarray and values.dtype is dtype:
         return values if values.flags.carray else np.array(values, order="C")
     try:
         array = np.asarray(values)
@@ -64,22 +64,27 @@ def as_sample(name: str, value: ArrayLike, channels: int, dtype: np.dtype[Any]) 
     return array if array.ndim == 1 else array.reshape(-1)
 
 
-def checked_outputs(out: Any, x: Array, d: Array) -> tuple[Array, Array]:
+def checked_outputs(out: Any, d: Array) -> tuple[Array, Array]:
     """The caller's buffers as (error, estimate), with a new array for one that is not given."""
     given = out if isinstance(out, tuple | list) else (out,)
     if not 1 <= len(given) <= 2:
         raise InputError("out must be an array for the error, or a pair (error, estimate)")
-    for index, buffer in enumerate(given):
+    for buffer in given:
         if not (
             isinstance(buffer, np.ndarray)
             and (buffer.shape, buffer.dtype) == (d.shape, d.dtype)
             and buffer.flags.carray
         ):
             raise InputError(f"out must be writable, contiguous, {d.dtype} and of shape {d.shape}")
-        for other in (x, d, *given[:index]):
-            if np.may_share_memory(buffer, other):
-                raise InputError("out must not share memory with x, d or its other half")
+    if len(given) == 2 and np.may_share_memory(*given):
+        raise InputError("the two halves of out must not share memory")
     return given[0], given[1] if len(given) == 2 else np.empty_like(d)
+
+
+def apart(signal: Array, error: Array, estimate: Array) -> Array:
+    """The signal, or a copy if writing the outputs would change it."""
+    overlaps = np.may_share_memory(signal, error) or np.may_share_memory(signal, estimate)
+    return signal.copy() if overlaps else signal
 
 
 def invalid_sample(largest: float, **signals: Array) -> InputError:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.algebra import dot
 from fogm_adapt.core.loop import BURST, SampleLoop
 from fogm_adapt.core.port import ADAPT, LEARN, MISSING, PREDICT, STEP
-from fogm_adapt.core.simd import dot, padded_zeros
+from fogm_adapt.core.simd import padded_zeros
 from fogm_adapt.core.state import Array, State, counter
 
 ONSET = 8.0  # times the recent peak of x

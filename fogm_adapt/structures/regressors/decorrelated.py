@@ -1,97 +1,113 @@
 """Learning in whitened coordinates, for regressors too ill-conditioned for any gradient rule.
 
-With R = L D Lᵀ the regressor's running covariance (L has a unit diagonal), the rule sees
-v = D^(−1/2) L⁻¹ φ and the weights D^(1/2) Lᵀ θ. Its changes map back through L⁻ᵀ D^(−1/2).
+W is a factor of the regressor's running covariance R, with W R Wᵀ = I. The rule sees v = W φ,
+and its changes map back as Δθ = Wᵀ Δη.
 """
 
 from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.algebra import combine_rows, dot, padded_matrix, subtract_outer
+from fogm_adapt.core.iteration import vectors
 from fogm_adapt.core.learner import Learner
-from fogm_adapt.core.state import Array, State
+from fogm_adapt.core.simd import load, select, sqrt, store
+from fogm_adapt.core.state import Array, State, counter
 
-FIRST_GUESS = 1e-8  # of an entry's power: its D until the data say more
+FIRST_GUESS = 1e-4  # of an entry's first size: its spread until the data say more
+LARGEST_ROOT = 1e3  # how far one update may shrink W
 
 
 class Decorrelated(State):
-    """Stands in for the `Learner` that it wraps. The factors are float64 at any dtype."""
+    """Stands in for the `Learner` that it wraps: it has `weights`, `learn` and `restart`."""
 
     def __init__(self, learner: Learner, memory: int) -> None:
         size, dtype = learner.size, learner.weights.dtype
         self.learner = learner
         self.weights = learner.weights.copy()
-        self.white = np.zeros_like(self.weights)
-        self.before = np.zeros(size, dtype)
-        self.rate, self.slowest = 0.5, 1 / memory
-        self.floor = max(1e-14, 1e2 * float(np.finfo(dtype).eps) ** 2)  # above rounding noise
-        self.columns = np.zeros((size, size))  # columns[j, i] = L[i, j]
-        self.diagonal = np.zeros(size)
-        self.powers = np.zeros(size)
-        self.inverse_roots = np.zeros(size)
-        self.work = np.zeros(size)
+        self.rate, self.slowest = dtype.type(0.5), dtype.type(1 / memory)
+        # An entry's size times its gain in W stays below this, so rounding is never magnified.
+        self.largest_gain = max(1e-7, 30 * float(np.finfo(dtype).eps)) ** -2
+        self.factor, self.transposed = (padded_matrix(size, size, dtype) for _ in range(2))
+        self.white, self.before, self.work, self.probe, self.sizes = (
+            np.zeros_like(self.weights) for _ in range(5)
+        )
+        self.unseen = counter(size)  # entries that have only been zero
+        self.next_check = counter(0, size - 1)
 
     def learn(self, regressor: Array, error: Any) -> None:
-        if not self.absorb(regressor):
+        learner, white, work = self.learner, self.white, self.work
+        if self.unseen:
+            self.admit_entries(regressor)
+        if not self.absorb(regressor, self.rate):
             return
-        learner, work = self.learner, self.work
+        if self.rate > self.slowest:
+            self.rate /= 1 + self.rate
+        for i in vectors(work):
+            store(self.before, i, load(learner.weights, i))
+        learner.learn(white, error)
+        for i in vectors(work):
+            store(self.before, i, load(learner.weights, i) - load(self.before, i))
+        combine_rows(self.factor, self.before, work)
+        for i in vectors(work):
+            store(self.weights, i, load(self.weights, i) + load(work, i))
         if learner.phase == 0:
-            self.express_weights()
-        for j in range(work.size):
-            self.before[j] = learner.weights[j]
-        learner.learn(self.white, error)
-        for j in range(work.size - 1, -1, -1):
-            change = (learner.weights[j] - self.before[j]) * self.inverse_roots[j]
-            for i in range(j + 1, work.size):
-                change -= self.columns[j, i] * work[i]
-            work[j] = change
-            self.weights[j] += change
+            self.tidy(regressor)
 
-    def absorb(self, regressor: Array) -> bool:
-        """R ← (1 − rate) R + rate φφᵀ as a rank-one update of L and D, which also yields v."""
-        work, rate, is_silent = self.work, self.rate, True
-        for j in range(work.size):
-            work[j] = regressor[j]
-            is_silent &= regressor[j] == 0
-        if is_silent:
-            return False
-        odds, share = rate / (1 - rate), 1.0  # share: how much of the sample is still unexplained
-        for j in range(work.size):
-            power = np.float64(regressor[j]) ** 2
-            if power > 0:
-                self.powers[j] += rate * (power - self.powers[j])
-            residual, old = work[j], self.diagonal[j]
-            if old == 0:
-                old = FIRST_GUESS * max(power, residual**2)
-                if old == 0:
-                    self.white[j] = 0
-                    continue
-            old = max(old, self.floor * self.powers[j], 1e-250)
-            new = old + odds * share * residual**2
-            inverse = 1 / new
-            self.diagonal[j] = (1 - rate) * new
-            self.inverse_roots[j] = np.sqrt(inverse * (1 + odds))
-            self.white[j] = share * residual * self.inverse_roots[j]
-            pull = odds * share * residual * inverse
-            share *= old * inverse
-            for i in range(j + 1, work.size):
-                work[i] -= residual * self.columns[j, i]
-                self.columns[j, i] += pull * work[i]
-        if rate > self.slowest:
-            self.rate = rate / (1 + rate)
+    def absorb(self, regressor: Array, rate: Any) -> bool:
+        """R ← (1 − rate) R + rate φφᵀ by Potter's rank-one update of W. It leaves v in `white`."""
+        white, kept, root = self.white, 1 / (1 - rate), LARGEST_ROOT
+        growth = sqrt(kept)
+        while root == LARGEST_ROOT:  # rounding would take a whole leap for a loss of rank
+            combine_rows(self.transposed, regressor, white)
+            energy = dot(white, white, 0)
+            if not 0 < energy < np.inf:
+                return False
+            combine_rows(self.factor, white, self.work)
+            root = min(np.sqrt(1 + rate * kept * energy), LARGEST_ROOT)
+            share = (root - 1) / (root * energy)
+            subtract_outer(self.factor, white, self.work, share, growth)
+            subtract_outer(self.transposed, self.work, white, share, growth)
+        for i in vectors(white):
+            store(white, i, load(white, i) * (growth / root))
         return True
 
-    def express_weights(self) -> None:
-        """Give the rule θ in today's coordinates; in between, it sees its own changes add up."""
-        for j in range(self.work.size):
-            value = np.float64(self.weights[j])
-            if abs(value) < self.learner.negligible:
-                self.weights[j] = 0
-            for i in range(j + 1, self.work.size):
-                value += self.columns[j, i] * self.weights[i]
-            self.learner.weights[j] = self.learner.anchor[j] = value * np.sqrt(self.diagonal[j])
+    def admit_entries(self, regressor: Array) -> None:
+        self.unseen = 0
+        for j in range(self.learner.size):
+            if self.sizes[j] == 0 and abs(regressor[j]) > self.learner.negligible:
+                self.sizes[j] = abs(regressor[j])
+                self.factor[j, j] = self.transposed[j, j] = 1 / (FIRST_GUESS * self.sizes[j])
+            self.unseen += self.sizes[j] == 0
+
+    def tidy(self, regressor: Array) -> None:
+        """Once a period: keep η in step with θ, and bound W where nothing excites it."""
+        learner, white = self.learner, self.white
+        # W moves, so the sum of the rule's changes drifts from the η for which η·v = θ·φ.
+        gap = dot(self.weights, regressor, 0) - dot(learner.weights, white, 0)
+        gap /= dot(white, white, 0) + 1
+        for i in vectors(white):
+            weights = load(learner.weights, i) + gap * load(white, i)
+            store(learner.weights, i, weights)
+            store(learner.anchor, i, weights)
+            weights = load(self.weights, i)
+            store(self.weights, i, select(abs(weights) > learner.negligible, weights, 0))
+        for j in range(learner.size):
+            if abs(regressor[j]) > 1e-7 * self.sizes[j] > 0:  # silence leaves the size alone
+                self.sizes[j] = max(0.999 * self.sizes[j], abs(regressor[j]))
+        j = self.next_check = (self.next_check + 1) % learner.size
+        gain = 0.0
+        for i in range(learner.size):
+            gain += (np.float64(self.transposed[j, i]) * self.sizes[j]) ** 2
+        if gain > self.largest_gain:  # pretend that a small sample came along this entry
+            self.probe[j] = self.sizes[j] * np.sqrt(100 / self.largest_gain / self.rate)
+            self.absorb(self.probe, self.rate)
+            self.probe[j] = 0
 
     def restart(self) -> None:
         self.learner.restart()
-        for j in range(self.work.size):
-            self.weights[j] = 0
+        self.rate, self.unseen = 0.5, self.learner.size
+        for j in range(self.learner.size):
+            self.weights[j] = self.sizes[j] = 0
+            for i in range(self.learner.size):
+                self.factor[j, i] = self.transposed[j, i] = 0

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.algebra import slide
 from fogm_adapt.core.learner import Learner
-from fogm_adapt.core.simd import padded_zeros, slide
+from fogm_adapt.core.simd import padded_zeros
 from fogm_adapt.core.state import Array, State
 
 SPARE = 16  # elements that a vector may touch beyond either end of a line

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from fogm_adapt.core.simd import padded_zeros, select
+from fogm_adapt.core.iteration import rolled
+from fogm_adapt.core.simd import select
 from fogm_adapt.core.state import Array, State, counter
 from fogm_adapt.structures.regressors.recursive import Past
 
-TRAILING = 0.01  # how fast Â follows A; any faster and the two ring together
+TRAIL_EVERY, TRAILING = 8, 0.08  # how fast Â follows A; any faster and the two ring together
 LARGEST_REFLECTION = 1 - 1e-7
 
 
@@ -23,18 +24,15 @@ class OutputError(State):
         self.past = Past(na, nb, 0, 1, False, dtype)
         self.filtered = Past(na, max(nb, na), 0, 1, False, dtype)
         self.prefilter = learner.weights[:na].copy()
-        self.regressor = padded_zeros(na + nb, dtype)
         self.sample = np.zeros(1, dtype)
-        self.work = np.zeros(na + 1)
-        self.stabilised = counter(0)
+        self.work = np.zeros(max(na, 2) + 1)
+        self.stabilised, self.wait = counter(0), counter(TRAIL_EVERY, TRAIL_EVERY)
         self.smallest, self.largest = np.finfo(dtype).tiny ** 0.6, np.finfo(dtype).max ** 0.45
 
     def take(self, x: Array, first: int, most: int) -> int:
         self.past.push_input(x, first)
-        na, value = self.past.na, x[first]
-        for i in range(na):
-            value -= self.prefilter[i] * self.filtered.values[na + i]
-        self.sample[0] = self.tamed(value)
+        na = self.past.na
+        self.sample[0] = self.tamed(x[first] - self.filtered.weighted(self.prefilter, na, na))
         self.filtered.push_input(self.sample, 0)
         return 1
 
@@ -42,29 +40,28 @@ class OutputError(State):
         return 0, 0
 
     def predict(self, place: int) -> tuple[Any]:
-        return (self.past.output(self.learner.weights),)
+        return (self.past.weighted(self.learner.weights, 0, self.past.size),)
 
     def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
-        weights, na = self.learner.weights, self.past.na
-        for i in range(na):
-            d += self.prefilter[i] * self.filtered.values[i]
-        error = d = self.tamed(d)
+        weights, filtered = self.learner.weights, self.filtered
+        d = self.tamed(d + filtered.weighted(self.prefilter, 0, self.past.na))
         if learn:
-            for i in range(self.past.size):
-                self.regressor[i] = self.filtered.values[i]
-                error -= weights[i] * self.regressor[i]
-            self.learner.learn(self.regressor, error)
+            self.learner.learn(filtered.values, d - filtered.weighted(weights, 0, self.past.size))
             if not self.is_stable(weights):
                 self.stabilise()
-            for i in range(na):
-                self.prefilter[i] = self.tamed(
-                    self.prefilter[i] + TRAILING * (weights[i] - self.prefilter[i])
-                )
-            if na > 2 and not self.is_stable(self.prefilter):  # only up to order 2 is a blend safe
-                for i in range(na):
-                    self.prefilter[i] = weights[i]
+            self.wait -= 1
+            if self.wait <= 0:
+                self.trail()
         self.filtered.push_output(d)
         self.past.push_output(self.tamed(forecast[0]))
+
+    def trail(self) -> None:
+        self.wait, weights, prefilter = TRAIL_EVERY, self.learner.weights, self.prefilter
+        for i in range(prefilter.size):
+            prefilter[i] = self.tamed(prefilter[i] + TRAILING * (weights[i] - prefilter[i]))
+        if not self.is_stable(prefilter):  # a blend of stable filters need not be
+            for i in range(prefilter.size):
+                prefilter[i] = weights[i]
 
     def tamed(self, value: Any) -> Any:
         """What is fed back must not ring down into slow denormals, nor keep an overflow."""
@@ -73,9 +70,9 @@ class OutputError(State):
     def is_stable(self, coefficients: Array) -> bool:
         """The step-down test: every reflection coefficient is smaller than 1."""
         a = self.work
-        for i in range(self.past.na):
-            a[i + 1] = coefficients[i]
-        for order in range(self.past.na, 0, -1):
+        for i in rolled(0, self.past.na, 1):
+            a[np.uint64(i + 1)] = coefficients[i]
+        for order in range(self.past.na, 2, -1):
             reflection = a[order]
             if not abs(reflection) < LARGEST_REFLECTION:
                 return False
@@ -84,7 +81,7 @@ class OutputError(State):
                 low, high = a[j], a[order - j]
                 a[j] = (low - reflection * high) * scale
                 a[order - j] = (high - reflection * low) * scale
-        return True
+        return abs(a[2]) < LARGEST_REFLECTION and abs(a[1]) < LARGEST_REFLECTION * (1 + a[2])
 
     def stabilise(self) -> None:
         """Pull all the poles toward the origin, harder each time, until they are inside."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.iteration import rolled
 from fogm_adapt.core.learner import Learner
 from fogm_adapt.core.simd import lanes, load, splat, squared, store, total
 from fogm_adapt.core.state import Array, State, counter
@@ -36,7 +37,7 @@ class Predictor(State):
     def observe(self, line: Array, start: int, stop: int, stride: int) -> None:
         for lag in range(ORDER + 1):
             sums = splat(line, 0)
-            for i in range(start, stop, lanes(line)):
+            for i in rolled(start, stop, lanes(line)):
                 sums += load(line, i) * load(line, i + lag * stride).conjugate()
             latest = total(sums)
             if lag == 0 and latest == 0:  # silence says nothing about the colour

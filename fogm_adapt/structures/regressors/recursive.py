@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.iteration import rolled
 from fogm_adapt.core.simd import padded_zeros
 from fogm_adapt.core.state import Array, State, counter
 
@@ -16,31 +17,32 @@ class Past(State):
         self.size = self.end + offset
         self.values = padded_zeros(self.size, dtype)
         self.values[self.end : self.size] = 1
+        self.zero = self.values.dtype.type(0)
         self.waiting = np.zeros((nk, channels), dtype)
         self.oldest = counter(0, max(nk - 1, 0))
 
     def push_input(self, x: Array, first: int) -> None:
-        values, channels, delay = self.values, self.channels, len(self.waiting)
-        for i in range(self.end - 1, self.na + channels - 1, -1):
-            values[np.uint64(i)] = values[np.uint64(i - channels)]
-        for c in range(channels):
-            sample = x[first * channels + c]
+        channels, delay = self.channels, len(self.waiting)
+        for c in rolled(0, channels, 1):
+            sample = x[np.uint64(first * channels + c)]
             if delay:
                 sample, self.waiting[self.oldest, c] = self.waiting[self.oldest, c], sample
-            values[self.na + c] = sample
+            self.shift_in(sample, self.na + c, self.end, channels)
         self.oldest = self.oldest + 1 if self.oldest + 1 < delay else 0
 
     def push_output(self, y: Any) -> None:
-        y = -y
-        for i in range(self.na):
-            y, self.values[i] = self.values[i], y
+        self.shift_in(-y, 0, self.na, 1)
 
-    def output(self, weights: Array) -> Any:
-        # In scalars: a vector load would stall on the entries that were just written.
-        y = weights[0] * self.values[0]
-        for i in range(1, self.size):
-            y += weights[np.uint64(i)] * self.values[np.uint64(i)]
-        return y
+    def shift_in(self, sample: Any, start: int, stop: int, stride: int) -> None:
+        for i in rolled(start, stop, stride):
+            sample, self.values[i] = self.values[i], sample
+
+    def weighted(self, weights: Array, start: int, count: int) -> Any:
+        """Σ weights[i] · values[start + i], in scalars: a vector would stall on the fresh entries."""
+        result = self.zero
+        for i in rolled(0, count, 1):
+            result += weights[i] * self.values[np.uint64(start + i)]
+        return result
 
     def clear(self) -> None:
         for i in range(self.end):
@@ -61,7 +63,7 @@ class EquationError(State):
         return 0, 0
 
     def predict(self, place: int) -> tuple[Any]:
-        return (self.past.output(self.learner.weights),)
+        return (self.past.weighted(self.learner.weights, 0, self.past.size),)
 
     def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
         if learn:
