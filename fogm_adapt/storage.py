@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,3 +29,16 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input, by any name or link, or that is named twice."""
+
+    def identity(path: Path) -> object:
+        return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+
+    taken = {identity(path): f"the input {path}" for path in inputs}
+    for path in outputs:
+        if identity(path) in taken:
+            raise InputError(f"the output {path} would overwrite {taken[identity(path)]}")
+        taken[identity(path)] = "another output of the same name"

@@ -61,8 +61,8 @@ def compare(
     import fogm_adapt as fa
     from fogm_adapt.datasets import SCENE_NAMES
     from fogm_adapt.datasets.user_files import audio_scene, table_scene
-    from fogm_adapt.denoising.files import refuse_overwriting
     from fogm_adapt.files.audio_tables import TABLE_SUFFIXES
+    from fogm_adapt.storage import refuse_overwriting
 
     given = {"structure": structure, "n_taps": taps, "na": na, "nb": nb, "nk": nk}
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
