@@ -7,6 +7,7 @@ import numpy as np
 
 from fogm_adapt.identification.dataset import Dataset
 from fogm_adapt.identification.estimate import Estimate
+from fogm_adapt.identification.kernels import Indices
 from fogm_adapt.identification.noise import one_step_error, whitening_filter
 from fogm_adapt.identification.records import Records
 from fogm_adapt.identification.residuals import ResidualCheck, check_residuals
@@ -32,7 +33,7 @@ class HeldOut(NamedTuple):
     """Signals in the user's units. A row that was not scored is NaN."""
 
     scheme: str
-    rows: Array
+    rows: Indices
     measured: Array
     simulated: Array
     predicted: Array
@@ -41,7 +42,7 @@ class HeldOut(NamedTuple):
 class History(NamedTuple):
     """The coefficients after each of `rows`: every row, or 100,000 evenly spaced."""
 
-    rows: Array
+    rows: Indices
     a: Array  # shape (len(rows), na + 1)
     b: Array  # shape (len(rows), nk + nb), and a last axis for several inputs
 
@@ -136,7 +137,7 @@ class OutputFit:
         data = self._excerpt[0]
         return whitening_filter(data, simulation_error(data, self._estimate))
 
-    def _held_out_errors(self, data: Dataset, rows: Array) -> tuple[str, Array, Array]:
+    def _held_out_errors(self, data: Dataset, rows: Indices) -> tuple[str, Array, Array]:
         folds = Folds(data)
         start = folds.start(self._estimate)
         miss, error = np.full((2, len(data)), np.nan)
@@ -167,7 +168,7 @@ class TrackedFit(OutputFit):
         b = np.pad(b, ((0, 0), (nk[0], 0), (0, 0))).reshape(len(values), *self.model.b.shape)
         self.history = History(run.rows, np.insert(values[:, :na], 0, 1, axis=1), b)
 
-    def _held_out_errors(self, data: Dataset, rows: Array) -> tuple[str, Array, Array]:
+    def _held_out_errors(self, data: Dataset, rows: Indices) -> tuple[str, Array, Array]:
         run, folds = self._run, Folds(data)
         early = rows < run.split
         miss, error = folds.miss(data, run.early, folds.start(run.early)), run.error[rows]

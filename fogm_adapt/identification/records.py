@@ -95,8 +95,8 @@ def _record(u: Any, y: Any, time: Any) -> _Record:
     if len(inputs) < 2:
         raise InputError(f"too few samples: u has shape {np.shape(u)}, and time goes first")
     only_counts = False
-    if time is None and (time := _index(u, y)) is not None:
-        only_counts = time.dtype.kind in "iu"  # row numbers show gaps, but not the sample time
+    if time is None and (index := _index(u, y)) is not None:
+        time, only_counts = index, index.dtype.kind in "iu"  # row numbers show gaps, but no time
     if time is None:
         return _Record(inputs, outputs, np.empty(0, np.int64))
     dated, time = is_dated(time), seconds(time)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fogm_adapt.identification.dataset import Dataset
+from fogm_adapt.identification.dataset import Dataset, Mask
+from fogm_adapt.identification.kernels import Indices
 from fogm_adapt.models.arrays import Array
 
 MAX_LAG = 25
@@ -15,7 +16,7 @@ _BOUND = 3.5
 class ResidualCheck(NamedTuple):
     """Correlations of the one-step errors, each with the bound that chance stays within."""
 
-    lags: Array  # -m … m; at a positive lag the input came first
+    lags: Indices  # -m … m; at a positive lag the input came first
     autocorrelation: Array  # at lags 1 … m
     autocorrelation_bound: float
     cross_correlation: Array  # shape (n_inputs, len(lags))
@@ -29,15 +30,15 @@ class ResidualCheck(NamedTuple):
     @property
     def independent(self) -> bool:
         """False if past inputs would: the model misses some of the plant."""
-        return self._within(self.lags >= 0)
+        return self._excess(self.lags > 0) <= 1
 
     @property
     def feedback(self) -> bool:
-        """True if the errors move later inputs, as they do under a controller."""
-        return not self._within(self.lags < 0)
+        """True if the errors clearly move the input, at once or later, as under a controller."""
+        return self._excess(self.lags <= 0) > 1.4
 
-    def _within(self, lags: Array) -> bool:
-        return bool(np.all(np.abs(self.cross_correlation.T[lags]) <= self.cross_correlation_bound))
+    def _excess(self, lags: Mask) -> float:
+        return float(np.max(np.abs(self.cross_correlation.T[lags]) / self.cross_correlation_bound))
 
 
 def check_residuals(data: Dataset, error: Array) -> ResidualCheck:

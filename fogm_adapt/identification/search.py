@@ -11,7 +11,7 @@ from fogm_adapt.identification.estimate import Estimate
 from fogm_adapt.identification.fitting import fit_afresh, fit_from_rest, polished
 from fogm_adapt.identification.noise import fit_bj, one_step_error
 from fogm_adapt.identification.request import MAX_COEFFICIENTS, Request, rows_needed, usable_rows
-from fogm_adapt.identification.residuals import check_residuals
+from fogm_adapt.identification.residuals import ResidualCheck, check_residuals
 from fogm_adapt.identification.selection import Candidate, choose, is_the_plant, scored
 from fogm_adapt.identification.simulation import simulation_error
 from fogm_adapt.identification.validation import Folds, excerpt
@@ -44,22 +44,28 @@ class _Search:
         self.kinds = list(request.methods)
         if "oe" in self.kinds and whole and not self.folds.in_pieces:
             self.kinds.append("rest")  # output error, from rest instead of a fitted state
+        self.most = max(MAX_COEFFICIENTS // 4, self.smallest.size)  # coefficients
         self.work, self.under_feedback = 0, False
 
     def run(self, progress: Callable[[float], None]) -> Estimate:
         simulator = self.explore(progress)
-        if not (np.nanmean(simulator.simulation) > 0.2 and self.shows_feedback(simulator.estimate)):
+        if not self.residuals(simulator.estimate).feedback:
             return simulator.estimate
         # A controller puts the noise into the input, and a fit for simulation then models the loop.
-        # The likelihood is not misled, once the plant is given a sample to respond.
+        # The likelihood is not misled, if the plant has a delay and the model is right.
         self.under_feedback = True
         self.smallest = self.allowed(self.smallest)
+        extra = simulator.estimate.orders.size + 2 - self.smallest.size
+        self.most = self.smallest.size + min(max(extra, 5), 12)
         plant = self.explore(lambda _: None)
-        return (plant if is_the_plant(plant, simulator, self.eligible()) else simulator).estimate
+        check = self.residuals(plant.estimate)
+        if check.white and check.independent and is_the_plant(plant, simulator, self.eligible()):
+            return plant.estimate
+        return simulator.estimate
 
-    def shows_feedback(self, estimate: Estimate) -> bool:
+    def residuals(self, estimate: Estimate) -> ResidualCheck:
         error, _ = one_step_error(self.data, estimate, simulation_error(self.data, estimate))
-        return check_residuals(self.data, error).feedback
+        return check_residuals(self.data, error)
 
     def explore(self, progress: Callable[[float], None]) -> Candidate:
         self.add(self.smallest, self.kinds)
@@ -104,7 +110,12 @@ class _Search:
         return self.request.applied(orders)
 
     def eligible(self) -> list[Candidate]:
-        return [x for (orders, _), x in self.pool.items() if orders == self.allowed(orders)]
+        pool = self.pool.items()
+        return [
+            x
+            for (orders, _), x in pool
+            if orders == self.allowed(orders) and orders.size <= self.most
+        ]
 
     def best(self) -> Candidate:
         return choose(self.eligible(), by_likelihood=self.under_feedback)
@@ -116,7 +127,7 @@ class _Search:
             return min(usable_rows(self.data, orders), int(self.folds.scored(orders).sum()))
 
         free = (orders.na * (self.request.na is None), *orders.nb * (self.request.nb is None))
-        if max(free) > LADDER[-1] or orders.size > max(MAX_COEFFICIENTS / 4, self.smallest.size):
+        if max(free) > LADDER[-1] or orders.size > self.most:
             return False
         extra = orders.size - self.smallest.size
         return rows(orders) >= max(rows_needed(orders), 6 * extra, 0.6 * rows(self.smallest))

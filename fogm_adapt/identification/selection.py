@@ -33,23 +33,25 @@ class Candidate(NamedTuple):
 def scored(folds: Folds, estimate: Estimate) -> Candidate:
     data, orders, radius = folds.data, estimate.orders, estimate.radius
     simulation, miss = np.full(len(data), np.inf), simulation_error(data, estimate)
+    error, noise = one_step_error(data, estimate, miss)
     if radius <= 1 + 10 * (largest_radius(data) - 1):
         start = folds.start(estimate)
         for rows, others, fitted in folds.refits(estimate):
-            np.copyto(simulation, folds.miss(others, fitted, start) ** 2, where=rows)
+            fold = folds.miss(others, fitted, start)
+            np.copyto(simulation, fold**2, where=rows)
+            if folds.in_pieces:  # so many states are fitted that only held-out errors are fair
+                np.copyto(error, one_step_error(others, fitted, fold)[0], where=rows)
         # Held-out error overstates the final model's, which sees half as many rows again.
         simulation = (simulation + folds.miss(data, estimate, start) ** 2) / 2
         # Every model errs alike at the head of a record that starts in motion.
         np.copyto(simulation, miss**2, where=folds.head)
-    error, noise = one_step_error(data, estimate, miss)
-    penalty = orders.size * np.log(len(data))
-    if folds.in_pieces:  # the rows that gave the states do not count, so the states are free
-        error[~folds.scored(orders)] = np.nan
+    # Half again BIC's usual price, since the best of many neighbours often gains by chance.
+    price = 1.5 * np.log(len(data))
+    penalty = price * orders.size
     if estimate.method != "arx":
         has_states = estimate.rest is None and not folds.in_pieces
-        penalty += (len(noise) - 1) * np.log(len(data))
-        penalty += orders.na * (len(data.segments) + 1) * has_states
-        penalty += 0.01 * (1 + (estimate.method == "bj"))  # ties go to the plainer method
+        penalty += price * (len(noise) - 1) + orders.na * (len(data.segments) + 1) * has_states
+        penalty += 0.01  # a tie goes to the plainer method
     handicap = 0.8 if radius >= 1 else 0.4 * _is_fragile(data, estimate, miss)
     return Candidate(estimate, simulation, error**2, penalty, handicap, radius)
 
@@ -89,14 +91,15 @@ def choose(pool: list[Candidate], by_likelihood: bool = False) -> Candidate:
 def is_the_plant(likeliest: Candidate, simulator: Candidate, pool: list[Candidate]) -> bool:
     """Whether a model found under feedback should replace the one that simulates best.
 
-    It must simulate nearly as well or, if it is unstable, predict better than any stable one: far
-    better if it is barely unstable, as a poorly estimated integrator is.
+    Near an integrator, a small error ruins the simulation. So there it must simulate nearly as
+    well or, if it is unstable, predict far better than any stable model.
     """
+    if not 0.99 < likeliest.radius < 1.05:
+        return True
     if likeliest.radius <= 1.001:
-        return bool(np.nanmean(likeliest.simulation) < 1.5 * np.nanmean(simulator.simulation))
+        return bool(np.nanmean(likeliest.simulation) < 2 * np.nanmean(simulator.simulation))
     stable = [np.nanmean(x.one_step) for x in pool if x.radius <= 1.001]
-    share = np.nanmean(likeliest.one_step) / min(stable, default=np.inf)
-    return bool(share < (1 if likeliest.radius > 1.05 else 0.6))
+    return bool(np.nanmean(likeliest.one_step) < 0.6 * min(stable, default=np.inf))
 
 
 def _block_sums(errors: list[Array]) -> tuple[Array, int]:

@@ -37,14 +37,16 @@ def from_best_state(data: Dataset, estimate: Estimate) -> tuple[Array, Array]:
 class Start(NamedTuple):
     """Steady levels before each segment, as `LinearModel.simulate` assumes them."""
 
-    inputs: str  # at "zero", at their "first" sample, or at their "mean"
+    inputs: str  # at "zero", their "first" sample, their "mean", or the estimate's "rest"
     settled: bool  # the output is in equilibrium with them; otherwise at its first sample
 
     def levels(self, data: Dataset, estimate: Estimate) -> tuple[Array, Array]:
         """The inputs, with shape (inputs, segments), and the output, with shape (segments,)."""
         first = data.segments[:, 0]
         u = data.u[:, first]
-        if self.inputs != "first":
+        if self.inputs == "rest" and estimate.rest is not None:
+            u[:] = estimate.rest[:, None]
+        elif self.inputs != "first":
             u[:] = data.zero[:, None] if self.inputs == "zero" else data.u.mean(1, keepdims=True)
         if self.settled:
             a, b, offset = estimate.orders.polynomials(estimate.theta)
@@ -76,8 +78,10 @@ def best_start(data: Dataset, estimate: Estimate, among: list[Start] = STARTS) -
 def simulation_error(data: Dataset, estimate: Estimate, start: Start | None = None) -> Array:
     """Measured minus simulated output, held-out rows included; NaN where there is none.
 
-    Without a `start`, the state is the best for the fitted rows.
+    Without a `start`, it is the estimate's own: at rest, or the best state for the fitted rows.
     """
+    if start is None and estimate.rest is not None:
+        start = Start("rest", settled=True)
     error = np.full(len(data), np.nan)
     for rows, batch in data.batches():
         if start is not None and rows.start == 0:
@@ -87,7 +91,8 @@ def simulation_error(data: Dataset, estimate: Estimate, start: Start | None = No
             x = from_best_state(batch, estimate)[0]
             spans = batch.spans(estimate.orders.reach)
             # A segment that is held out whole has no rows to find its state from.
-            segments = batch.segments[np.unique(spans[:, 2])] + [estimate.orders.reach, 0]
+            segments = batch.segments[np.unique(spans[:, 2])]
+            segments[:, 0] += estimate.orders.reach
             scored = batch.known & batch.mask(segments)
         np.subtract(batch.y, x, out=error[rows], where=scored)
     return error

@@ -29,7 +29,7 @@ def seconds(stamps: Any) -> Array:
 
 def runs_backwards(time: Array) -> bool:
     steps = np.diff(time[np.isfinite(time)])
-    return np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
+    return bool(np.sign(steps).sum() < 0)
 
 
 def find_timing(time: Array) -> Timing:

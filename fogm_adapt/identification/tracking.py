@@ -7,6 +7,7 @@ import numpy as np
 
 from fogm_adapt.identification.dataset import Dataset, Orders
 from fogm_adapt.identification.estimate import Estimate
+from fogm_adapt.identification.kernels import Indices
 from fogm_adapt.models.arrays import Array
 from fogm_adapt.rules import Rule
 from fogm_adapt.structures.arx import ARXIdentifier
@@ -20,7 +21,7 @@ class Pass(NamedTuple):
     early: Estimate  # after the rows before `split`
     split: int
     error: Array  # before each update; NaN where there was none
-    rows: Array  # the rows at which `thetas` were kept
+    rows: Indices  # the rows at which `thetas` were kept
     thetas: Array
 
 
@@ -54,7 +55,7 @@ def track(data: Dataset, orders: Orders, rule: Rule) -> Pass:
             error[part] = out.error
             kept = slice(-part.start % stride, None, stride)
             rows.append(np.arange(part.start, part.stop)[kept])
-            thetas.append(out.weights[kept][:, order])
+            thetas.append(np.asarray(out.weights)[kept][:, order])
             if part.stop <= split:
                 early = estimate()
     error[~data.mask(data.spans(0, orders.reach))] = np.nan

@@ -141,19 +141,20 @@ class LinearModel:
         -------
         ndarray, shape (n,)
         """
-        drive = self._drive(u)
-        simulated = self.rest_output + _filter([1.0], self.a, drive)
-        if y is None:
-            return simulated
-        miss = self._measured(y, len(drive)) - simulated
-        pulse = _filter([1.0], self.a, np.eye(1, len(miss))[0])
-        # Unknown inputs reach the first samples, so those are only moved to the measured level.
+        inputs = self._inputs(u)
+        if y is None or not len(inputs):
+            drive = self._drive(inputs, self.rest_input, self.rest_output)
+            return self.rest_output + _filter([1.0], self.a, drive)
+        measured = self._measured(y, len(inputs))
+        level = measured[np.isfinite(measured)][:1].sum()
+        simulated = level + _filter([1.0], self.a, self._drive(inputs, inputs[0], level))
+        miss, pulse = measured - simulated, _filter([1.0], self.a, np.eye(1, len(inputs))[0])
+        # The unknown inputs before the record reach its first samples, so those are not fitted.
         first = max(len(self._b) - 1 - self.na, 0)
         free = np.zeros((len(miss), self.na))
         for column, lag in enumerate(range(first, min(first + self.na, len(miss)))):
             free[lag:, column] = pulse[: len(miss) - lag]
         known = np.isfinite(miss) & np.isfinite(free).all(axis=1)
-        simulated[:first] += miss[known][:1].sum()
         known[:first] = False
         return simulated + free @ np.linalg.lstsq(free[known], miss[known])[0]
 
@@ -162,7 +163,7 @@ class LinearModel:
 
         The result has shape (n,). A NaN in `y` makes the few predictions that need it NaN.
         """
-        drive = self._drive(u)
+        drive = self._drive(self._inputs(u), self.rest_input, self.rest_output)
         measured = self._measured(y, len(drive)) - self.rest_output
         if np.array_equal(self.noise, self.a):  # needs no simulation, which may be unstable
             return self.rest_output + drive - _weighted_past(self.a, measured)
@@ -231,14 +232,16 @@ class LinearModel:
     def _each(self, values: list[Any]) -> Any:
         return values[0] if self.n_inputs == 1 else tuple(values)
 
-    def _drive(self, u: Any) -> Array:
-        """The right side of the equation for y - rest_output, which starts from a zero state."""
+    def _inputs(self, u: Any) -> Array:
         if set(self.input_names) <= set(getattr(u, "columns", ())):
             u = u[list(self.input_names)]  # a data frame's columns go by name
-        change = finite("u", columns("u", u, self.n_inputs)) - self.rest_input
-        level = self._b.sum(axis=0) @ self.rest_input + self.offset
-        level -= self.a.sum() * self.rest_output
-        return level + sum(_filter(b, [1.0], x) for b, x in zip(self._b.T, change.T, strict=True))
+        return finite("u", columns("u", u, self.n_inputs))
+
+    def _drive(self, u: Array, past_u: Array, past_y: float) -> Array:
+        """The right side of the equation for y - past_y, which starts from a zero state."""
+        level = self._b.sum(axis=0) @ past_u + self.offset - self.a.sum() * past_y
+        changes = zip(self._b.T, (u - past_u).T, strict=True)
+        return level + sum(_filter(b, [1.0], change) for b, change in changes)
 
     @staticmethod
     def _measured(y: ArrayLike, length: int) -> Array:

@@ -1,5 +1,7 @@
 """An identified model: its simulation, residuals and responses."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
@@ -27,8 +29,10 @@ def plot_identification(fit: Identification, path: PathLike | None) -> Figure:
 
 def _draw_output(panel: SubFigure, output: OutputFit, unit: str, time_label: str) -> None:
     model, history = output.model, output.history
-    rows = [["record"] * 3, ["auto", "step", "gain"], ["cross", "step", "phase"]]
-    axes = panel.subplot_mosaic(rows[:1] + [["history"] * 3] * (history is not None) + rows[1:])
+    rows: list[Any] = [["record"] * 3, ["auto", "step", "gain"], ["cross", "step", "phase"]]
+    if history is not None:
+        rows.insert(1, ["history"] * 3)
+    axes = panel.subplot_mosaic(rows)
     _draw_record(axes["record"], output)
     axes["record"].set_xlabel(time_label)
     if history is not None:

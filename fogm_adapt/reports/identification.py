@@ -47,7 +47,7 @@ def notes(output: OutputFit) -> Iterator[str]:
         )
     if check.feedback:
         yield (
-            "Later inputs follow the errors, as they do under feedback. A model with no delay, "
+            "The input follows the errors, as it does under feedback. A model with no delay, "
             "or fitted by plain output error, then holds some of the controller too."
         )
 
@@ -87,7 +87,7 @@ def _output_lines(output: OutputFit, unit: str) -> Iterator[tuple[str, str]]:
 
 def _coefficients(output: OutputFit) -> Iterator[str]:
     model, errors, history = output.model, output.standard_errors, output.history
-    places = [("a", (lag,)) for lag in range(1, len(model.a))]
+    places: list[tuple[str, tuple[int, ...]]] = [("a", (lag,)) for lag in range(1, len(model.a))]
     places += [
         ("b", tuple(x)) for x in sorted(np.argwhere(model.b).tolist(), key=lambda x: x[::-1])
     ]
@@ -120,7 +120,7 @@ def _roots(roots: np.ndarray) -> str:
     """Largest first, with a complex pair as one entry."""
     upper = sorted(roots[roots.imag >= 0], key=abs, reverse=True)
     shown = [f"{x.real:.5g}" + (f"±{x.imag:.4g}j" if x.imag else "") for x in upper]
-    return ", ".join(shown[:_LISTED] + ["…"] * (len(shown) > _LISTED)) or "none"
+    return ", ".join(shown[:_LISTED] + ["..."] * (len(shown) > _LISTED)) or "none"
 
 
 def _counted(count: int, noun: str) -> str:

@@ -35,7 +35,14 @@ def grouped(decimal: str) -> str:
 
 def tidy(cells: pd.Series) -> pd.Series:
     """Stripped text in ordinary characters, with "" for each missing cell."""
-    text = cells.fillna("").astype(str).str.normalize("NFKC").str.strip().str.replace("−", "-")
+    text = (
+        cells.astype(object)
+        .where(cells.notna(), "")
+        .astype(str)
+        .str.normalize("NFKC")
+        .str.strip()
+        .str.replace("−", "-")
+    )
     return text.mask(text.str.fullmatch(MISSING), "")
 
 

@@ -90,7 +90,8 @@ def _first_data_line(lines: list[str], separator: str, valued: list[int], width:
 def _headers(
     above: list[str], separator: str, row: list[str], width: int
 ) -> tuple[list[list[str]], str]:
-    found, no_header, blocks = [], "", 0
+    found: list[tuple[tuple[int, int, int], list[str]]] = []
+    no_header, blocks = "", 0
     for n, line in reversed(list(enumerate(above))):
         line = re.sub(r"^\s*(#+|%|//)(?![,;\t])", "", line)
         if not re.search(r"\w", line):

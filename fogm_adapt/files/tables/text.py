@@ -22,8 +22,9 @@ _SUMMARY = re.compile(r"(grand )?total|summe?|mean|average|avg|min|max|count|std
 def read_text(path: Path, decimal: str | None) -> Table:
     with path.open("rb") as raw:
         head = raw.read(_HEAD_BYTES)
-    match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None or "\0" in str(match)[:1000]:
+    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=10)
+    match = min(matches, key=lambda x: _ENCODINGS.index(x.encoding), default=None)
+    if match is None or len(re.findall(r"[\0-\x08]", str(match)[:1000])) > 5:
         raise InputError("it is not a table; save it as CSV, TSV, aligned text, .npy or .mat")
     lines = re.split(r"\r\n|\r|\n", str(match))
     if len(head) == _HEAD_BYTES:
