@@ -140,7 +140,7 @@ def _scene(
     time = np.linspace(0, 1, len(x))
     first, second = np.ones(len(x)), np.zeros(len(x))
     if event == "jump":
-        first, second = time < 0.5, time >= 0.5
+        first, second = first * (time < 0.5), first * (time >= 0.5)
     if event == "drift":
         first, second = np.cos(time), np.sin(time)
     if event == "path fades":

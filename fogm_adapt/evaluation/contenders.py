@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -78,9 +79,9 @@ def _classic(scene: Scene, whiten: bool | None) -> Sweeps:
     """The plain, modified and switching forms, with δ a thousandth of a typical weight."""
     size = float(scene.d.std() / scene.x.std()) if scene.structure == "fir" else 1.0
     delta = 1e-3 * size
-    forms = [(0.5, 0.0), (0.75, 0.0), (1.25, delta), (1.5, delta), ((0.7, 1.3), delta)]
+    forms: dict[Any, float] = {0.5: 0, 0.75: 0, 1.25: delta, 1.5: delta, (0.7, 1.3): delta}
     sweeps = []
-    for order, offset in forms:
+    for order, offset in forms.items():
         usual_gain = delta ** (1 - np.max(order))
         steps = _raw_steps(scene, whiten, 1 / usual_gain)
         sweeps.append([FOGM.classic(step, order, offset) for step in steps])

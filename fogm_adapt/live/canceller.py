@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fogm_adapt.errors import InputError, whole_number
-from fogm_adapt.structures.base import AdaptiveFilter
 from fogm_adapt.structures.fir import FIRFilter
 from fogm_adapt.structures.frequency_domain import FrequencyDomainFilter
 
@@ -97,7 +96,9 @@ def _energy(block: np.ndarray) -> float:
     return energy if math.isfinite(energy) else 0.0
 
 
-def _new_filter(n_taps: int | None, n_inputs: int, sample_rate: float) -> AdaptiveFilter:
+def _new_filter(
+    n_taps: int | None, n_inputs: int, sample_rate: float
+) -> FIRFilter | FrequencyDomainFilter:
     shared: dict[str, Any] = {"n_inputs": n_inputs, "dtype": "float32", "on_invalid": "skip"}
     if n_taps is not None and n_taps * n_inputs <= MOST_DIRECT_TAPS:
         return FIRFilter(n_taps, **shared)

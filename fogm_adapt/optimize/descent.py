@@ -157,8 +157,8 @@ class _SelfSetSteps:
     order = 1.5
 
     def __init__(self, objective: Objective, x: NDArray, gradient: NDArray) -> None:
-        self.gradient, self.lipschitz = gradient, np.finfo(float).tiny
-        slope, reach = np.linalg.norm(gradient), 1 + np.linalg.norm(x)
+        self.gradient, self.lipschitz = gradient, float(np.finfo(float).tiny)
+        slope, reach = float(np.linalg.norm(gradient)), 1 + float(np.linalg.norm(x))
         if slope:
             self.lipschitz = slope / reach  # for a start where the function is straight
             probe = -1e-3 * reach * gradient / slope
@@ -168,7 +168,7 @@ class _SelfSetSteps:
     def _note_curvature(self, change: NDArray, gradient: NDArray) -> None:
         curvature = np.linalg.norm(gradient - self.gradient) / np.linalg.norm(change)
         if self.lipschitz < curvature < np.inf:
-            self.lipschitz = curvature
+            self.lipschitz = float(curvature)
 
     def at(self, change: NDArray, gradient: NDArray, has_moved: bool) -> NDArray:
         self._note_curvature(change, gradient)

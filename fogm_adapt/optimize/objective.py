@@ -60,4 +60,4 @@ class Objective:
             return self.value(flat.reshape(x.shape)[()])
 
         width = np.finfo(float).eps ** (1 / 3) * (1 + abs(x.ravel()))
-        return sum(approx_fprime(x.ravel(), flat_value, side) for side in (width, -width)) / 2
+        return np.mean([approx_fprime(x.ravel(), flat_value, h) for h in (width, -width)], axis=0)
