@@ -131,25 +131,34 @@ def records():
 
 
 def one_pass(split, rule):
-    """The score of the model that a rule holds after one pass over the signals less their means."""
+    """Run a rule over the signals less their means.
+
+    Returns the score of its final model, and how far its errors lay below the output, in dB.
+    """
     identifier = fa.ARXIdentifier(*split.orders, rule=rule, n_inputs=split.u.shape[1])
     try:
-        identifier.process(split.u - split.u.mean(axis=0), split.y - split.y.mean())
+        error = identifier.process(split.u - split.u.mean(axis=0), split.y - split.y.mean()).error
     except fa.DivergenceError:
-        return -np.inf
+        return -np.inf, -np.inf
     model = identifier.model
-    return np.nan_to_num(split.score(split.about_means(model.a, model.b)), nan=-np.inf)
+    fit = np.nan_to_num(split.score(split.about_means(model.a, model.b)), nan=-np.inf)
+    return fit, 10 * np.log10(split.y.var() / np.mean(error**2))
 
 
 def streaming():
-    heading("Record", "FOGM", "Best LMS", "Best NLMS", "RLS, no forgetting", "Least squares")
+    rules, one_step = ("Record", "FOGM", "Best LMS", "Best NLMS", "RLS, no forgetting"), []
+    heading(*rules, "Least squares")
     for split in single_input_splits():
         power = split.orders[0] * split.y.var() + split.orders[1] * split.u.var()
         steps = 2.0 ** np.arange(-14, 1, 0.5)
-        lms = max(one_pass(split, fa.LMS(step / power)) for step in steps)
-        nlms = max(one_pass(split, fa.NLMS(step)) for step in [*steps, 1.9])
-        fogm, rls = one_pass(split, fa.FOGM()), one_pass(split, fa.RLS(1.0))
-        row(split.name, fogm, lms, nlms, rls, split.score(split.least_squares()))
+        lms = np.max([one_pass(split, fa.LMS(step / power)) for step in steps], axis=0)
+        nlms = np.max([one_pass(split, fa.NLMS(step)) for step in [*steps, 1.9]], axis=0)
+        scores = np.array([one_pass(split, fa.FOGM()), lms, nlms, one_pass(split, fa.RLS(1.0))])
+        row(split.name, *scores[:, 0], split.score(split.least_squares()))
+        one_step.append((split.name, *scores[:, 1]))
+    heading(*rules)
+    for cells in one_step:
+        row(*cells)
 
 
 def disturbance(rng, kind, a, length):

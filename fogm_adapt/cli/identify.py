@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from fogm_adapt.cli.console import progress_bar
 from fogm_adapt.errors import InputError
+from fogm_adapt.storage import refuse_overwriting
 
 _COLUMN = "by name or by number from 1. Repeat it, or use commas, for several."
 
@@ -45,7 +46,7 @@ def identify(
     from fogm_adapt.files.tables import read_table
     from fogm_adapt.files.tables.log import plant_log
 
-    _refuse_overwriting(logs, [x for x in (plot, save) if x])
+    refuse_overwriting(logs, [x for x in (plot, save) if x])
     if plot is not None:
         from fogm_adapt.plots.figure import check_figure_path
 
@@ -80,11 +81,3 @@ def _rule(name: str) -> Any:
     if name.lower() not in RULES:
         raise InputError(f"--rule must be one of {', '.join(RULES)}, not {name!r}")
     return RULES[name.lower()]()
-
-
-def _refuse_overwriting(logs: list[Path], targets: list[Path]) -> None:
-    for target in targets:
-        if target.exists() and any(log.exists() and target.samefile(log) for log in logs):
-            raise InputError(f"cannot write {target}: it is one of the logs")
-    if len({target.resolve() for target in targets}) < len(targets):
-        raise InputError("--plot and --save need different files")

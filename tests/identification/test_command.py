@@ -75,7 +75,6 @@ def test_the_log_is_never_overwritten(command, log):
     [
         ("daisy/dryer.dat", [], 1000, None, 85),
         ("daisy/exchanger.dat", [], 4000, 1, 58),
-        ("daisy/ballbeam.dat", [], 1000, None, 5),
         ("gas_furnace/gas-furnace.csv", [], 296, None, 54),
         ("cascaded_tanks/dataBenchmark.csv", ["-u", "uEst", "-y", "yEst"], 1024, None, 60),
         ("tclab/siso_steps_1s.csv", [], 571, 1, 91),
@@ -110,6 +109,12 @@ def test_real_logs_as_they_lie(command, recording, name, columns, rows, step, lo
 )
 def test_other_real_files_name_the_cause(command, recording, name, cause):
     assert cause in command(recording(name)).refusal
+
+
+def test_a_plant_that_cannot_be_simulated_still_predicts(command, recording):
+    report = command(recording("identification/daisy/ballbeam.dat"), "--json").json
+    assert report["one_step_fit"] > 96
+    assert any("explains little" in note for note in report["notes"])
 
 
 def test_the_cascaded_tanks_beat_the_published_arx_model(recording):

@@ -111,6 +111,11 @@ def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, content, cause):
         read_table(saved(tmp_path, content)).column("heater")
 
 
+def test_pandas_numbering_of_columns_is_not_a_row(tmp_path):
+    table = read_table(saved(tmp_path, pd.DataFrame(np.column_stack([U, Y])).to_csv()))
+    assert_allclose(table.column(3), Y)
+
+
 def test_the_decimal_mark_settles_the_doubt(tmp_path):
     path = saved(tmp_path, "u\ty\n1,234\t5\n2,345\t6\n1,500\t7\n")
     assert [read_table(path, mark).column("u")[0] for mark in ".,"] == [1234, 1.234]

@@ -36,6 +36,9 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
     if separator != SPACES:
         width = max(len(split(line, separator)) for line in [lines[first], *sample])
     headers, no_header = _headers(lines[:first], separator, body[0], valued[-1] + 1)
+    numbering = [cell for cell in split(lines[first], separator) if cell]
+    if not headers and len(numbering) > 1 and numbering == [*map(str, range(len(numbering)))]:
+        first += 1  # pandas' names for unnamed columns
     if decimal is None:
         decimal = _decimal_mark([split(x, separator) for x in lines[first:][:1000]], separator)
     return Layout(separator, decimal, first, max([width, *map(len, headers)]), headers, no_header)
