@@ -1,5 +1,6 @@
 """`fogm-adapt denoise`: recordings in, clean recordings out."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ from typer import Argument, Option
 
 from fogm_adapt.cli.console import progress_bar
 from fogm_adapt.errors import InputError
+from fogm_adapt.storage import atomic_path, refuse_overwriting
 
 _FOUND = "Found from the data if not given."
 
@@ -56,7 +58,7 @@ def denoise(
     import json
 
     from fogm_adapt.denoising.batch import denoise_files
-    from fogm_adapt.denoising.files import denoise_file, refuse_overwriting
+    from fogm_adapt.denoising.files import denoise_file
     from fogm_adapt.reports import denoising as reports
 
     options: dict[str, Any] = {
@@ -91,13 +93,16 @@ def denoise(
 
         check_figure_path(plot)
         refuse_overwriting([*noisy, *(reference or [])], filter(None, [output, removed, plot]))
-    with progress_bar("Denoising") as progress:
+    with (
+        progress_bar("Denoising") as progress,
+        atomic_path(plot) if plot else nullcontext() as figure,
+    ):
         result = denoise_file(
             noisy[0], output, reference, removed=removed, progress=progress, **options
         )
+        if figure:
+            result.plot(figure)
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
-    if plot is not None:
-        result.plot(plot)
 
 
 def _channel_list(option: str, text: str | None) -> list[int] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.ndimage import map_coordinates
 from scipy.signal import fftconvolve, resample_poly
 
 from fogm_adapt.datasets.recordings import SAMPLE_RATE, excerpt, read_recording
@@ -36,7 +36,7 @@ def drifted(signal: Signal, ppm: float) -> Signal:
     """The signal as a faster clock records it: its delay grows by `ppm` samples in a million."""
     fine = resample_poly(signal, 8, 1, window=("kaiser", 10))
     places = 8 * np.arange(signal.size) * (1 - ppm * 1e-6)
-    return np.nan_to_num(CubicSpline(np.arange(fine.size), fine, extrapolate=False)(places))
+    return map_coordinates(fine, [places])  # a cubic spline
 
 
 class _Studio:

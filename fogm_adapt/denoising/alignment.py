@@ -10,6 +10,7 @@ from fogm_adapt.denoising.tape import Track
 
 DELAY_BLOCKS = 128  # in a frame of the delay search: about 2 s
 DRIFT_BLOCKS = 32  # in a frame of the drift search, which must outlast a room's ring
+MOST_STEPS = 256  # of half a frame, either way
 SEARCHED_DRIFT = 1e-3
 CLEAR_DELAY = 14.0  # a peak this many deviations high is no accident
 CLEAR_DRIFT = 8.0
@@ -64,7 +65,7 @@ def find_delay(
     """
     length = _frame_length(DELAY_BLOCKS, block, len(d) // 2)
     hop = length // 2
-    steps = round(reach / hop)
+    steps = min(round(reach / hop), MOST_STEPS)
     primary = _phases(np.pad(d, (0, max(0, length - len(d)))), length)
     first = start - guess - steps * hop
     reference = _phases(x.read(first, first + (len(primary) + 2 * steps + 1) * hop), length).conj()

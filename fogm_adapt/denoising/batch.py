@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from fogm_adapt.denoising.files import Paths, as_paths, denoise_file, refuse_overwriting
+from fogm_adapt.denoising.files import Paths, as_paths, denoise_file
 from fogm_adapt.denoising.job import Progress
 from fogm_adapt.denoising.result import DenoiseResult
 from fogm_adapt.denoising.settings import Settings
@@ -18,7 +18,7 @@ from fogm_adapt.errors import InputError, whole_number
 from fogm_adapt.files.audio import FOREIGN_SUFFIXES
 from fogm_adapt.files.audio_tables import DELIMITERS
 from fogm_adapt.files.audio_writer import CONTAINERS
-from fogm_adapt.storage import PathLike
+from fogm_adapt.storage import PathLike, refuse_overwriting
 
 # A folder's .txt files are more likely notes than signals.
 RECORDING_SUFFIXES = {*(f".{name}" for name in CONTAINERS), *FOREIGN_SUFFIXES, *DELIMITERS} - {

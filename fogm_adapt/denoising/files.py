@@ -1,7 +1,7 @@
 """Denoising one file into another, in blocks."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 from fogm_adapt.denoising.job import Channels, Job, Progress, Source
 from fogm_adapt.denoising.result import DenoiseResult
 from fogm_adapt.denoising.settings import Settings
-from fogm_adapt.errors import InputError
 from fogm_adapt.files.audio import open_audio
 from fogm_adapt.files.audio_tables import (
     TABLE_SUFFIXES,
@@ -20,7 +19,7 @@ from fogm_adapt.files.audio_tables import (
     read_signals,
 )
 from fogm_adapt.files.audio_writer import AudioWriter, create_audio
-from fogm_adapt.storage import PathLike
+from fogm_adapt.storage import PathLike, refuse_overwriting
 
 Paths = PathLike | Sequence[PathLike] | None
 
@@ -92,19 +91,6 @@ def as_paths(paths: Paths) -> list[Path]:
     if isinstance(paths, str | os.PathLike):
         return [Path(paths)]
     return [Path(path) for path in paths or ()]
-
-
-def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input, by any name or link, or that is named twice."""
-
-    def identity(path: Path) -> object:
-        return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
-
-    taken = {identity(path): f"the input {path}" for path in inputs}
-    for path in outputs:
-        if identity(path) in taken:
-            raise InputError(f"the output {path} would overwrite {taken[identity(path)]}")
-        taken[identity(path)] = "another output of the same name"
 
 
 def _open(

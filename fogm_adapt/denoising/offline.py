@@ -1,5 +1,6 @@
 """Cancelling with hindsight: line the references up, choose the filter, and sweep both ways."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
 
 SEARCHED_DELAY_S = 10
 LONGEST = 4  # times the usual length: about a second
-WORTH_DB = 0.02  # what a longer filter must gain
+WORTH_DB = 0.02  # what a longer filter must gain, and a shorter one may lose
 DECISIVE_DB = 0.5  # what another delay must gain
 FLATTERY_DB = 6.0  # for as many weights as samples
 
@@ -157,28 +158,27 @@ class OfflineCanceller:
         return best if self._settings.n_taps else self._resize(best)
 
     def _resize(self, best: Trial) -> Trial:
-        """Grow the filter at either end while that pays, or else shorten it while that does."""
-        block, limit = self._block, min(LONGEST * self._usual, MAX_WEIGHTS // len(self._references))
-        for earlier in (True, False):
-            while True:
-                plan = best.plan
-                more = max(3 * block, plan.lead) if earlier else plan.n_taps // block // 2 * block
-                if not more or plan.n_taps + more > limit:
-                    break
-                trial = self._try(
-                    Plan(plan.alignments, plan.lead + more * earlier, plan.n_taps + more)
-                )
-                if trial.score_db < best.score_db + WORTH_DB:
-                    break
-                best = trial
-        if best.plan.n_taps > self._usual + best.plan.lead:
-            return best
-        while (shorter := best.plan.n_taps * 2 // 3 // block * block) > best.plan.lead:
-            trial = self._try(replace(best.plan, n_taps=shorter))
-            if trial.score_db < best.score_db or not trial.backward.any():
-                break
+        """Extend the filter backwards, then lengthen its tail or else shorten it."""
+        block = self._block
+        best = self._climb(best, lambda plan: (max(3 * block, plan.lead), 0))
+        longer = self._climb(best, lambda plan: (0, -(-plan.n_taps // (2 * block)) * block))
+        if longer is not best:
+            return longer
+        return self._climb(best, lambda plan: (0, plan.n_taps // (-3 * block) * block))
+
+    def _climb(self, best: Trial, step: Callable[[Plan], tuple[int, int]]) -> Trial:
+        """Add `step`'s taps before and after the filter, for as long as the score rises."""
+        limit = min(LONGEST * self._usual, MAX_WEIGHTS // (4 * len(self._references)))
+        while True:
+            before, after = step(best.plan)
+            lead, n_taps = best.plan.lead + before, best.plan.n_taps + before + after
+            if not lead < n_taps <= limit:
+                return best
+            trial = self._try(Plan(best.plan.alignments, lead, n_taps))
+            bar = best.score_db + (WORTH_DB if before + after > 0 else -WORTH_DB)
+            if trial.score_db < bar or not trial.backward.any():
+                return best
             best = trial
-        return best
 
     def _aligned(self, plan: Plan) -> np.ndarray:
         first = self._start + plan.lead - plan.n_taps

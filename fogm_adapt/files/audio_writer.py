@@ -102,6 +102,13 @@ class AudioWriter:
 
     def is_complete(self) -> bool:
         """Whether the closed file holds every frame: encoders hide a failed last write."""
+        try:
+            with self._path.open("ab", buffering=0) as file:
+                size = file.tell()
+                file.write(b"\0")
+                file.truncate(size)
+        except OSError:  # no room for one more byte, so there may have been none for the last
+            return False
         return soundfile.info(self._path).frames >= self._frames
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from fogm_adapt.denoising.batch import FileOutcome
 from fogm_adapt.denoising.result import DenoiseResult, Findings
+from fogm_adapt.reports.text import printable
 
 
 def as_dict(result: DenoiseResult) -> dict[str, Any]:
@@ -57,7 +58,7 @@ def summary(result: DenoiseResult) -> str:
     lines += [f"Note: {note}" for note in result.notes]
     if result.output:
         lines.append(f"Wrote {result.output}")
-    return "\n".join(map(_printable, lines))
+    return "\n".join(map(printable, lines))
 
 
 def _details(found: Findings, rate: float) -> list[str]:
@@ -98,9 +99,4 @@ def batch_summary(outcomes: list[FileOutcome]) -> str:
     )
     advice = " as already done (--overwrite redoes them)" if skipped else ""
     lines.append(f"{done} done, {skipped} skipped{advice}, {failed} failed")
-    return "\n".join(map(_printable, lines))
-
-
-def _printable(line: str) -> str:
-    """A file's name must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in line)
+    return "\n".join(map(printable, lines))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fogm_adapt.core.simd import lanes, load, splat, total
+from fogm_adapt.core.simd import lanes, load, splat, store, total
 from fogm_adapt.core.state import Array, State
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
 from fogm_adapt.structures.frequency_domain.transform import forward, get, inverse, multiply, put
@@ -38,10 +38,23 @@ class Clock(State):
         edge = np.minimum((1 - abs(angles) / np.pi) * block / EDGE_BINS, 1)
         self.angles = (angles * np.sin(np.pi / 2 * edge) ** 2).astype(dtype)
         self.turn = np.zeros(partitions.transform.size, dtype)
+        blocks = (np.arange(self.turn.size) - (partitions.frame + block) / 2) / block
+        self.ramp = (blocks / partitions.transform.bins).astype(dtype)
 
     def restart(self) -> None:
         self.rate = self.unsettled = self.delay_variance = self.covariance = 0.0
         self.rate_variance = self.widest
+
+    def stretch(self, partitions: Partitions) -> None:
+        """Delay each sample of the estimate by the path's creep since the frame's middle."""
+        output, slope, width = partitions.output, self.turn, lanes(self.turn)
+        forward(partitions.transform, output, slope)
+        for k in range(0, self.angles.size, width):
+            (real, imag), factor = get(slope, k), load(self.angles, k) * self.rate
+            put(slope, k, -factor * imag, factor * real)
+        inverse(partitions.transform, slope, slope)
+        for i in range(0, output.size, width):
+            store(output, i, load(output, i) + load(self.ramp, i) * load(slope, i))
 
     def follow(self, estimate: Array, error: Array, precision: Array) -> None:
         """From this frame's spectra, set `turn`: the factor that delays the weights in time."""

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from fogm_adapt.core.cache import inlined
 from fogm_adapt.core.simd import lanes, load, splat, total
 from fogm_adapt.core.state import Array, State, counter
+from fogm_adapt.structures.frequency_domain.transform import shared
 
 HEARING = 256  # samples that are judged together
 EMPHASIS = 0.95
-FAINT = 3e-3  # a hearing this far below the recent peak counts half
+FAINT = 3e-3  # a hearing this far below the recent peak counts half, unless it is decisive
 # Evidence is in nats of power removed, summed over hearings.
 PROOF = 3.0
 MOST = 9.0
@@ -61,7 +61,8 @@ class Guard(State):
         if self.before > 0:
             benefit = math.log(self.before / self.after) if self.after > 0 else BEST_HEARING
             benefit = min(max(benefit, -WORST_HEARING), BEST_HEARING)
-            benefit *= self.level / (self.level + FAINT * self.peak)
+            if benefit < BEST_HEARING:
+                benefit *= self.level / (self.level + FAINT * self.peak)
             self.proved += max(benefit, 0.0) / MOST * (self.level - self.proved)
             self.evidence = min(max(self.evidence + benefit, 0.0), MOST)
         self.removed = kept * self.removed + self.gain
@@ -81,7 +82,7 @@ class Guard(State):
         self.share = share
 
 
-@inlined
+@shared
 def _emphasised_energy(samples: Array) -> float:
     count = samples.size - 1
     whole, squares = count - count % lanes(samples), splat(samples, 0)

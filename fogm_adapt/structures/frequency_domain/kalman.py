@@ -35,7 +35,6 @@ RELAXATION = 0.8  # share of the way to the least error
 LONGEST = 1.3  # the most that the line search may stretch a step
 SUREST = 0.92  # the most that one block may take from a variance
 FORGETTING = 4e-8  # steady process noise, relative to the prior
-SHRINK = 0.8  # the fall of the level ratio at which the weights are judged again
 
 
 class KalmanFilter(State):
@@ -53,8 +52,6 @@ class KalmanFilter(State):
         size, bins, frame = partitions.transform.size, partitions.transform.bins, partitions.frame
         self.known = counter(0, BLOCKS)  # how many of the newest blocks of d may be learnt from
         self.quiet = counter(0, partitions.count + BLOCKS)  # blocks since x was last heard
-        self.judged_gain = np.zeros(n_inputs)
-        self.was_given = False
 
         self.taper = np.pad(np.sqrt(2) * _sine(frame), (0, size - frame)).astype(dtype)
         self.window = np.pad(_sine(frame - block) ** TAPER, (block, size - frame)).astype(dtype)
@@ -78,9 +75,11 @@ class KalmanFilter(State):
         learns = self.known > 0 and self.quiet < partitions.count + BLOCKS
         if learns:
             self.prior.hear(x, d_power, self.travel.everywhere)
-            self.shrink()
+            self.prior.review(partitions, self.information)
 
         partitions.convolve()
+        if learns:
+            self.clock.stretch(partitions)
         copy(partitions.output[frame - d.size : frame], estimate)
         for i in range(0, self.d.size, lanes(d)):
             store(self.error, i, load(self.d, i) - load(partitions.output, i))
@@ -113,25 +112,6 @@ class KalmanFilter(State):
                 leak = LEAKAGE * power(partitions.spectra[slot], k)
                 store(self.energies[slot], k, (1 - LEAKAGE) * power(tapered, k) + leak)
 
-    def shrink(self) -> None:
-        """When the level ratio falls, unlearn what only the wider prior allowed."""
-        partitions = self.filter
-        for channel in range(partitions.n_inputs):
-            before, now = self.judged_gain[channel], self.prior.gain[channel]
-            if now >= SHRINK * before or self.was_given:
-                self.judged_gain[channel] = max(before, now)
-                continue
-            self.judged_gain[channel] = now
-            first = channel * partitions.count
-            for row in range(first, first + partitions.count):
-                weights, decay = partitions.weights[row], self.prior.decay[row - first]
-                for k in range(0, self.noise.size, lanes(weights)):
-                    certainty = load(self.information[row], k) * (decay * now)
-                    kept = (certainty + now / before) / (certainty + 1)
-                    real, imag = get(weights, k)
-                    put(weights, k, kept * real, kept * imag)
-                partitions.constrain(weights, row)
-
     def set_precision(self) -> None:
         """precision = 1 / (Σ variance·|X|² + noise): how far this frame's error can be believed."""
         partitions, error, precision = self.filter, self.error, self.precision
@@ -148,9 +128,9 @@ class KalmanFilter(State):
             store(precision, k, NOISE_WEIGHT * noise)
         for row in range(partitions.rows):
             weights, energies = partitions.weights[row], self.energies[partitions.slot(row)]
-            shared = self.prior.shared(row) + self.tiny
+            common = self.prior.common(row) + self.tiny
             for k in range(0, precision.size, width):
-                prior = shared + OWN * power(weights, k)
+                prior = common + OWN * power(weights, k)
                 information = load(self.information[row], k)
                 information /= load(self.travel.growth, k % SECTORS) + FORGETTING * (
                     prior * information
@@ -173,8 +153,8 @@ class KalmanFilter(State):
             (real, imag), scale = get(self.error, k), STEP_GAIN * load(self.precision, k)
             put(gradient, k, scale * real, scale * imag)
         reshape(partitions.transform, gradient, self.mask)
-        fill(self.effect, 0)
-        fill(self.moved, 0)
+        fill(self.effect, 0.0)
+        fill(self.moved, 0.0)
         for row in range(partitions.rows):
             spectrum, change = partitions.spectra[partitions.slot(row)], self.change[row]
             for k in range(0, bins, width):
@@ -218,12 +198,12 @@ class KalmanFilter(State):
 
     def restart(self) -> None:
         """Levels beyond the dtype's range have overflowed the weights."""
-        fill(self.filter.weights, 0)
-        fill(self.information, 0)
-        fill(self.travel.sums, 0)
-        fill(self.travel.growth, 1)
-        fill(self.noise, 0)
-        fill(self.effect, 0)
+        fill(self.filter.weights, 0.0)
+        fill(self.information, 0.0)
+        fill(self.travel.sums, 0.0)
+        fill(self.travel.growth, 1.0)
+        fill(self.noise, 0.0)
+        fill(self.effect, 0.0)
         for row in range(self.filter.rows):
             self.prior.partition_power[row] = 0
         self.clock.restart()
@@ -237,8 +217,8 @@ class KalmanFilter(State):
     def trust_weights(self) -> None:
         """Subtract from the first block on: these weights were given, not guessed."""
         self.guard.evidence, self.guard.share = MOST, 1.0
-        self.guard.proved = self.prior.widest
-        self.was_given = True
+        self.guard.proved = self.prior.limit
+        self.prior.was_given = True
 
 
 def _sine(length: int) -> Array:

@@ -31,8 +31,9 @@ class BlockNLMS(State):
     ) -> None:
         self.filter = Partitions(n_taps, block, 2, n_inputs, dtype)
         self.step_size = float(rule.step_size)
+        self.tiny = float(np.finfo(dtype).tiny) ** 0.8
         # Σ|X|² is twice the regressor's energy, as frames overlap by half.
-        self.epsilon = 2 * (rule.epsilon or 0) + float(np.finfo(dtype).tiny) ** 0.8
+        self.epsilon = 2 * (rule.epsilon or 0) + self.tiny
         self.floor = FLOOR if rule.epsilon is None else 0.0
         self.level = Level(dtype, LEVEL_LENGTHS * self.filter.count)
         self.d_peak = 0.0
@@ -45,14 +46,13 @@ class BlockNLMS(State):
         self.filter.convolve()
         copy(self.filter.output[d.size : 2 * d.size], estimate)
         if learn:
-            self.d_peak = max(
-                mean_square(d), self.d_peak * (1 - 1 / (LEVEL_LENGTHS * self.filter.count))
-            )
+            kept = 1 - 1 / (LEVEL_LENGTHS * self.filter.count)
+            self.d_peak = max(mean_square(d), kept * self.d_peak, self.tiny)
             if not mean_square(estimate) <= ABSURD * self.d_peak:  # learnt on a reference too quiet
-                fill(self.filter.weights, 0)
+                fill(self.filter.weights, 0.0)
                 for i in range(d.size):
                     estimate[i] = 0
-            fill(self.error, 0)
+            fill(self.error, 0.0)
             newest = self.error[d.size :]
             for i in range(d.size):
                 newest[i] = d[i] - estimate[i]
@@ -62,7 +62,7 @@ class BlockNLMS(State):
 
     def normalise_error(self) -> None:
         energy, error, width = self.energy, self.error, lanes(self.energy)
-        fill(energy, 0)
+        fill(energy, 0.0)
         for row in range(self.filter.rows):
             for k in range(0, energy.size, width):
                 store(energy, k, load(energy, k) + power(self.filter.spectra[row], k))

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fogm_adapt.core.cache import inlined
 from fogm_adapt.core.simd import lanes, load, store
 from fogm_adapt.core.state import Array, State, counter
 from fogm_adapt.structures.frequency_domain.transform import (
@@ -15,6 +14,7 @@ from fogm_adapt.structures.frequency_domain.transform import (
     inverse,
     multiply,
     reshape,
+    shared,
 )
 
 
@@ -58,7 +58,7 @@ class Partitions(State):
 
     def convolve(self) -> None:
         output = self.output
-        fill(output, 0)
+        fill(output, 0.0)
         for row in range(self.rows):
             spectrum, weights = self.spectra[self.slot(row)], self.weights[row]
             for k in range(0, self.transform.bins, lanes(output)):
@@ -71,7 +71,7 @@ class Partitions(State):
         reshape(self.transform, spectrum, self.cuts[int(row % self.count == self.count - 1)])
 
 
-@inlined
+@shared
 def append(frame: Array, length: int, block: Array) -> None:
     """Drop a block from the start of the frame's first `length` samples, and append `block`."""
     kept = length - block.size
@@ -83,7 +83,7 @@ def append(frame: Array, length: int, block: Array) -> None:
     copy(block, frame[kept:])
 
 
-@inlined
+@shared
 def copy(source: Array, target: Array) -> None:
     for i in range(source.size):
         target[i] = source[i]

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fogm_adapt.core.simd import lanes, load, store
 from fogm_adapt.core.state import Array, State
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
-from fogm_adapt.structures.frequency_domain.transform import mean_square
+from fogm_adapt.structures.frequency_domain.transform import get, mean_square, put
 
 PRIOR = 0.16  # the path's variance, relative to power(d) / power(x)
 DECAY = 4.6  # nepers of power over the filter's length
@@ -14,6 +15,8 @@ OWN = 0.8  # weight of its own power in a weight's prior
 SHARED = 0.5  # and of its partition's mean power
 RING = 0.8  # share of a block's level that a room carries into the next
 LONG_BLOCKS, SHORT_BLOCKS = 4000, 20  # memories of the level ratio
+RISE = 10.0  # changes of the ratio after which what was learnt is reviewed
+FALL = 0.8
 OUTGROWN = 30  # a ratio off by this factor, while the weights travel, is of an old path
 
 
@@ -40,10 +43,12 @@ class Prior(State):
     def __init__(self, partitions: Partitions, dtype: np.dtype[Any]) -> None:
         decay = np.exp(-DECAY * np.arange(partitions.count) / partitions.count)
         self.decay = decay / decay.sum()
-        self.widest = float(np.finfo(dtype).max) ** 0.6
+        self.limit = float(np.finfo(dtype).max) ** 0.6
         self.long = LevelRatio(partitions.n_inputs, LONG_BLOCKS)
         self.short = LevelRatio(partitions.n_inputs, SHORT_BLOCKS)
         self.level, self.gain = np.zeros((2, partitions.n_inputs))
+        self.narrowest, self.widest = np.zeros((2, partitions.n_inputs))  # since the last review
+        self.was_given = False  # whether the user set the first weights
         self.partition_power = np.zeros(partitions.rows)
 
     def hear(self, x: Array, d_power: float, travels: bool) -> None:
@@ -58,9 +63,32 @@ class Prior(State):
                 long.x[channel], long.d[channel] = short.x[channel], short.d[channel]
                 long.loudest[channel], ratio = short.loudest[channel], recent
             gain = PRIOR * ratio / self.gain.size
-            self.gain[channel] = min(max(gain, 1 / self.widest), self.widest)
+            self.gain[channel] = min(max(gain, 1 / self.limit), self.limit)
 
-    def shared(self, row: int) -> float:
+    def review(self, partitions: Partitions, information: Array) -> None:
+        """Take back what was learnt under a prior that has proved far off."""
+        for channel in range(self.gain.size):
+            now, first = self.gain[channel], channel * partitions.count
+            if now > RISE * self.narrowest[channel]:  # it passed misalignment off as certainty
+                for row in range(first, first + partitions.count):
+                    for k in range(0, information.shape[1], lanes(information)):
+                        doubted = load(information[row], k) * (self.narrowest[channel] / now)
+                        store(information[row], k, doubted)
+                self.narrowest[channel] = now
+            if now < FALL * self.widest[channel] and not self.was_given:  # it let weights fit noise
+                for row in range(first, first + partitions.count):
+                    weights = partitions.weights[row]
+                    for k in range(0, information.shape[1], lanes(information)):
+                        certainty = load(information[row], k) * (self.decay[row - first] * now)
+                        kept = (certainty + now / self.widest[channel]) / (certainty + 1)
+                        real, imag = get(weights, k)
+                        put(weights, k, kept * real, kept * imag)
+                    partitions.constrain(weights, row)
+                self.widest[channel] = now
+            self.narrowest[channel] = min(self.narrowest[channel], now)
+            self.widest[channel] = max(self.widest[channel], now)
+
+    def common(self, row: int) -> float:
         """The part of the prior variance that all bins of a partition have in common."""
         channel, part = divmod(row, self.decay.size)
         return self.decay[part] * self.gain[channel] + SHARED * self.partition_power[row]

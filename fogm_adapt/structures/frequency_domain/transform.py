@@ -8,8 +8,8 @@ its sign. A spectrum is N reals: the real parts, then the imaginary ones, in the
 
 from typing import Any
 
+import numba
 import numpy as np
-from numba.extending import register_jitable
 
 from fogm_adapt.core.cache import LEAN, inlined
 from fogm_adapt.core.simd import lanes, load, splat, store, total
@@ -18,6 +18,9 @@ from fogm_adapt.structures.frequency_domain.shuffles import deinterleave, interl
 
 SECTORS = 16
 """Bins whose indices agree modulo this share one sector of the unit circle."""
+
+# Whole loops are called, not inlined: a copy at each use would double the time to compile.
+shared = numba.njit(forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **LEAN)
 
 
 class Transform(State):
@@ -39,7 +42,7 @@ class Transform(State):
         self.scratch = np.zeros((2, self.size), dtype)
 
 
-@register_jitable(**LEAN)
+@shared
 def forward(plan: Transform, frame: Array, spectrum: Array) -> None:
     """Transform a frame, which may be the same array as the spectrum."""
     bins, width, source = plan.bins, lanes(frame), frame
@@ -61,7 +64,7 @@ def forward(plan: Transform, frame: Array, spectrum: Array) -> None:
         source = target
 
 
-@register_jitable(**LEAN)
+@shared
 def inverse(plan: Transform, spectrum: Array, frame: Array) -> None:
     """Undo `forward`, but for a factor: the frame comes out `bins` times too large."""
     bins, width, source = plan.bins, lanes(frame), spectrum
@@ -80,7 +83,7 @@ def inverse(plan: Transform, spectrum: Array, frame: Array) -> None:
         source = target
 
 
-@register_jitable(**LEAN)
+@shared
 def reshape(plan: Transform, spectrum: Array, mask: Array) -> None:
     """Multiply by `mask` in the time domain. The mask must include the factor 1 / bins."""
     inverse(plan, spectrum, spectrum)
@@ -88,13 +91,13 @@ def reshape(plan: Transform, spectrum: Array, mask: Array) -> None:
     forward(plan, spectrum, spectrum)
 
 
-@inlined
+@shared
 def multiply(first: Array, second: Array, product: Array) -> None:
     for i in range(0, product.size, lanes(product)):
         store(product, i, load(first, i) * load(second, i))
 
 
-@inlined
+@shared
 def fill(array: Array, value: float) -> None:
     """Set every element of an array of whole vectors."""
     for i in range(0, array.size, lanes(array)):
@@ -125,7 +128,7 @@ def add_product(first: Array, second: Array, sums: Array, k: int) -> None:
     put(sums, k, real + a * c - b * d, imag + a * d + b * c)
 
 
-@inlined
+@shared
 def mean_square(samples: Array) -> float:
     whole = samples.size - samples.size % lanes(samples)
     squares = splat(samples, 0)

@@ -57,4 +57,4 @@ class Travel(State):
             z = np.sqrt(max(unit * (pooled + self.own_share * max(band - pooled, 0.0)), 1.0))
             self.growth[sector] = 1 + self.rho * max(fractional_gain(z, self.order, 0.0) - 1, 0.0)
             self.everywhere &= z > 1
-        fill(squares, 0)
+        fill(squares, 0.0)

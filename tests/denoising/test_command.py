@@ -1,0 +1,197 @@
+import json
+import os
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import fogm_adapt as fa
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_two_files_in_and_a_clean_one_out(files, command, room, below):
+    ran = command("noisy.wav --reference noise.wav -o clean.wav --removed out.flac --json")
+    report = json.loads(ran.out)
+    clean, rate = soundfile.read("clean.wav")
+    assert (report["delay_samples"], report["delay_ms"], report["drift_ppm"]) == (160, 10, 0)
+    assert report["removed_db"] == pytest.approx(below(room.d, clean), abs=0.05)
+    assert (rate, soundfile.info("clean.wav").subtype) == (16_000, "PCM_16")
+    assert below(room.noise, clean - room.speech) > 25
+    np.testing.assert_allclose(clean + soundfile.read("out.flac")[0], room.d, atol=1e-4)
+
+
+def test_the_output_keeps_the_primarys_form(files, command, room, below, shifted):
+    x = soxr.resample(room.x, 16_000, 48_000)
+    noise = shifted(soxr.resample(x, 48_000, 16_000), 9600)
+    soundfile.write("noisy.wav", np.c_[room.speech + noise, 0 * noise], 16_000, "PCM_24")
+    soundfile.write("noise.flac", x[:-999], 48_000)
+    assert "delay 600.0 ms" in command("noisy.wav -r noise.flac -o clean.wav").out
+    info = soundfile.info("clean.wav")
+    assert (info.samplerate, info.frames, info.channels, info.subtype) == (16e3, 8e4, 2, "PCM_24")
+    assert below(noise, soundfile.read("clean.wav")[0][:, 0] - room.speech) > 25
+
+
+def test_an_unrelated_reference_is_noted(files, command, room):
+    soundfile.write("speech.wav", room.speech, 16_000)
+    assert "nothing could be cancelled" in command("speech.wav -r noise.wav -o clean.wav").out
+    assert Path("clean.wav").read_bytes() == Path("speech.wav").read_bytes()
+
+
+def test_output_over_full_scale_is_kept_and_reported(files, command, room):
+    time = np.arange(room.x.size)
+    x = np.sin(0.05 * time) + room.x
+    wanted = -1.2 * (time == 40_055) * np.sign(x)
+    soundfile.write("noisy.wav", 0.8 * x + wanted, 16_000)
+    soundfile.write("noise.wav", x / 2, 16_000)
+    assert "32-bit floats" in command("noisy.wav -r noise.wav -o clean.wav").out
+    assert abs(soundfile.read("clean.wav")[0]).max() == pytest.approx(1.2, abs=0.02)
+
+
+@pytest.mark.parametrize("how", ["-r noise.wav", "--tones"])
+def test_names_stay_text_in_the_figure_and_the_terminal(files, command, how):
+    Path("noisy.wav").rename(r"$\bad_$[red].wav")
+    ran = command(rf"$\bad_$[red].wav {how} -o [red]clean.wav --plot figure.svg")
+    assert "Wrote [red]clean.wav" in ran.out
+    assert "[red].wav" in Path("figure.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("noisy.wav -o clean.wav", "--hum"),
+        ("noisy.wav -r noisy.wav -o clean.wav", "same signal"),
+        ("noisy.wav -r noise.wav -o noisy.wav", "overwrite the input noisy.wav"),
+        ("noisy.wav -r noise.wav -o link.wav", "overwrite the input noise.wav"),
+        ("noisy.wav -r noise.wav -o clean.wav --removed clean.wav", "another output"),
+        ("noisy.wav -r noise.wav -o clean.wav --plot a.doc", "a.doc"),
+        ("noisy.wav -r noise.wav -o clean.wav --plot no/a.png", "does not exist"),
+        ("noisy.wav -r noise.wav -o clean.m4a", "clean.m4a"),
+        ("noisy.wav -r noise.wav -o no/clean.wav", "does not exist"),
+        ("noisy.wav -r missing.wav -o clean.wav", "missing.wav: No such file"),
+        ("noisy.wav -r nan.wav -o clean.wav", "nan.wav holds nan at sample 2"),
+        ("noisy.wav --reference-channels 1 -o clean.wav", "from 0 to 0"),
+        ("noisy.wav --channels left --hum -o clean.wav", "--channels takes numbers"),
+        ("empty.wav --hum -o clean.wav", "empty.wav: the file is empty"),
+        ("header.wav --hum -o clean.wav", "header.wav holds no samples"),
+        ("text.wav --hum -o clean.wav", "text.wav: it is not a sound file"),
+        ("text.au --hum -o clean.wav", "text.au: it is not a sound file"),
+        ("text.m4a --hum -o clean.wav", "text.m4a: M4A is not supported"),
+        ("cut.flac --hum -o clean.wav", "cut.flac is damaged"),
+        ("bare.csv --hum -o clean.csv", "--sample-rate"),
+        ("gap.csv --hum -o clean.csv", "data row 4"),
+    ],
+)
+def test_bad_input_gives_one_line_and_loses_nothing(files, command, room, line, words):
+    os.link("noise.wav", "link.wav")
+    Path("empty.wav").touch()
+    for name in ("text.wav", "text.au", "text.m4a", "clean.wav"):
+        Path(name).write_text("These are only words.\n" * 50)
+    soundfile.write("header.wav", [], 16_000)
+    soundfile.write("nan.wav", [0, 0, np.nan], 16_000, "FLOAT")
+    soundfile.write("cut.flac", room.d, 16_000)
+    os.truncate("cut.flac", 60_000)
+    Path("bare.csv").write_text("5\n2\n7\n1\n")
+    Path("gap.csv").write_text("time,v\n0,5\n1,2\n2,7\n9,1\n10,3\n")
+    before = contents(files)
+    assert words in command(line).error
+    assert contents(files) == before
+
+
+def test_ctrl_c_leaves_no_partial_file(files):
+    def interrupt(fraction):
+        assert len(list(files.iterdir())) == 4
+        raise KeyboardInterrupt
+
+    Path("clean.wav").write_text("earlier")
+    before = contents(files)
+    with pytest.raises(KeyboardInterrupt):
+        fa.denoise_file("noisy.wav", "clean.wav", "noise.wav", progress=interrupt)
+    assert contents(files) == before
+
+
+def test_memory_does_not_grow_with_the_file(files, rng):
+    def peak(samples):
+        x = 0.1 * rng.standard_normal(samples)
+        soundfile.write("both.wav", np.c_[x / 2 + 0.01 * rng.standard_normal(samples), x], 4000)
+        tracemalloc.start()
+        fa.denoise_file("both.wav", "clean.wav", reference_channels=1, n_taps=128)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(2_400_000) < 1.1 * peak(600_000)
+
+
+def test_a_table_keeps_its_time_and_names(files, command, rng, below):
+    x, wanted = rng.standard_normal((2, 4000)) * [[1], [0.05]]
+    rows = np.c_[4 * np.arange(4000), 100 + wanted + 0.7 * x, x]
+    lines = (";".join(f"{value:.6f}".replace(".", ",") for value in row) for row in rows)
+    Path("log.csv").write_text("\n".join(["time (ms);=lead;noise", *lines]))
+    assert "at 250 Hz" in command("log.csv --reference-channels 1 -o clean.csv").out
+    assert Path("clean.csv").read_text().startswith("time (ms),'=lead\n")
+    time, clean = np.loadtxt("clean.csv", delimiter=",", skiprows=1, unpack=True)
+    np.testing.assert_array_equal(time, rows[:, 0])
+    assert below(x, clean - 100 - wanted) > 30
+
+
+@pytest.fixture
+def folders(files):
+    for name in ("a", "deep/b", "c"):
+        for folder, source, suffix in (("in", "noisy.wav", ".wav"), ("refs", "noise.wav", ".flac")):
+            path = Path(folder, name + suffix)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(path, *soundfile.read(source))
+    Path("in/c.wav").write_text("broken")
+    Path("in/notes.txt").write_text("not a recording")
+
+
+def test_a_folder_survives_a_bad_file_and_a_rerun_skips_the_rest(folders, command, room, below):
+    first = command("in -r refs -o out")
+    assert "2 done, 0 skipped, 1 failed" in first.out
+    assert "c.wav" in first.error
+    assert below(room.noise, soundfile.read("out/deep/b.wav")[0] - room.speech) > 25
+    Path("noisy.wav").rename("in/c.wav")
+    os.utime("refs/a.flac", (2e9 + 2e9, 2e9 + 2e9))
+    second = command("in -r refs -o out --json")
+    assert [file["status"] for file in json.loads(second.out)] == ["done", "done", "skipped"]
+    assert not second.error
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("in -r refs -o in", "overwrite the input"),
+        ("in/a.wav in/a.wav --hum -o out", "another output"),
+        ("in --hum -o noise.wav", "is a file"),
+        ("noisy.wav in/a.wav -r refs -o out", "noisy.wav needs one reference"),
+    ],
+)
+def test_a_batch_names_what_is_wrong(folders, command, line, words):
+    assert words in command(line).error
+
+
+def assert_a_batch_runs_on(executor, room, below):
+    outcomes = fa.denoise_files("in", "out", "refs", executor=executor)
+    assert [outcome.status for outcome in outcomes] == ["done", "failed", "done"]
+    assert outcomes[0].result.delay == 160
+    assert below(room.noise, soundfile.read("out/a.wav")[0] - room.speech) > 25
+
+
+def test_a_batch_on_processes(folders, room, below):
+    with ProcessPoolExecutor(1, get_context("spawn")) as executor:
+        assert_a_batch_runs_on(executor, room, below)
+
+
+def test_a_batch_on_a_local_dask_cluster(folders, room, below):
+    distributed = pytest.importorskip("distributed")
+    settings = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+        assert_a_batch_runs_on(client.get_executor(pure=False), room, below)
