@@ -118,7 +118,7 @@ def fir(pool):
     tables = {
         "16 taps": gains(pool, "synthetic", rules + HEAVY, n_taps=16),
         "64 taps": gains(pool, "synthetic", rules + HEAVY, n_taps=64),
-        "256 taps": gains(pool, "synthetic", rules, SEEDS[:2], n_taps=256),
+        "256 taps": gains(pool, "synthetic", rules, SEEDS[:3], n_taps=256),
     }
     report_fir(tables)
     report_scenes("Each scene at 64 taps", tables["64 taps"], LINEAR + HEAVY)

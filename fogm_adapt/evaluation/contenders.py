@@ -96,7 +96,7 @@ def _rls(scene: Scene, whiten: bool | None) -> Sweeps:
 def _npvss(scene: Scene, whiten: bool | None) -> Sweeps:
     """The noise power is either estimated, or given at whatever value does best."""
     powers = [float(np.mean(scene.d**2)) * share for share in half_octaves(-20, 2)]
-    estimated = [NPVSS(memory=memory) for memory in (1.0, *half_octaves(0, 10))]
+    estimated = [NPVSS(memory=memory) for memory in (1.0, *half_octaves(0, 14))]
     return [estimated, *([NPVSS(power, memory) for power in powers] for memory in (2.0, 8.0))]
 
 
