@@ -79,10 +79,10 @@ def beside_pysib():
 
 
 def searches():
-    poles = 0.95 * np.exp(1j * np.array([0.2, 0.6, 1.1, 1.7, 2.3]))
-    tenth_order = {"a": np.poly([*poles, *poles.conj()]).real, "b": np.cos(np.arange(10))}
-    for length, order, plant in [(1000, 2, {}), (100_000, 2, {}), (100_000, 10, tenth_order)]:
-        u, y = record(length, **plant)
+    for length, order in [(1000, 2), (100_000, 2), (100_000, 10), (100_000, 30)]:
+        poles = 0.95 * np.exp(1j * np.linspace(0.2, 2.8, order // 2))
+        a, b = np.poly([*poles, *poles.conj()]).real, np.cos(np.arange(order) ** 2)
+        u, y = record(length, a, b)
         (seconds,) = best_seconds(lambda u=u, y=y: fa.identify(u, y).summary(), repeats=1)
         yield Row(f"Whole search and report, order {order}, {length:,} rows", "s", seconds)
 

@@ -77,6 +77,11 @@ class Dataset:
     def has_offset(self) -> bool:
         return len(self.signals) > self.n_inputs + 1
 
+    @property
+    def in_pieces(self) -> bool:
+        """Whether gaps cut the record into many short segments."""
+        return len(self.segments) > max(3, len(self) / 300)
+
     @cached_property
     def runs(self) -> Indices:
         """(start, stop, segment, where its known output began) of each stretch of fitted rows."""

@@ -29,7 +29,8 @@ def best_estimate(data: Dataset, request: Request, progress: Callable[[float], N
     smallest = request.smallest(data)
     if request.fixes_orders and request.methods == ("arx",):
         return fit_arx(data, smallest)
-    part, _ = excerpt(data, max(SEARCH_ROWS, 12 * smallest.reach * data.n_inputs))
+    rows = SEARCH_ROWS // 4 if data.in_pieces else SEARCH_ROWS  # pieces cost more for each row
+    part, _ = excerpt(data, max(rows, 12 * smallest.reach * data.n_inputs))
     with np.errstate(all="ignore"):  # many candidates diverge
         estimate = _Search(part, request, whole=part is data).run(progress)
         return polished(data, estimate)

@@ -48,7 +48,7 @@ class Folds:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.in_pieces = len(data.segments) > max(3, len(data) / 300)
+        self.in_pieces = data.in_pieces
         sixths = np.arange(2 * N_FOLDS) * len(data) // (2 * N_FOLDS)
         amounts = [*(activity(data, k) for k in range(data.n_inputs)), data.known.astype(float)]
         shares = [np.add.reduceat(x, sixths).reshape(2, N_FOLDS).sum(axis=0) for x in amounts]
