@@ -58,12 +58,13 @@ def as_builtin(method: Any, flags: int, engine: Engine, diverged: Callable[[], A
     objects = (float, REAL_TYPES, method, diverged, None)
     table = np.array([engine.packed.address, flags, *map(id, objects)], np.intp)
     definition = _definition(method.__name__, method.__doc__, engine.port_type)
+    # CPython keeps only pointers, so the built-in's tuple holds all that they point to.
     return _new_builtin(
-        ctypes.addressof(definition), (table.ctypes.data, table, objects, engine), None
+        ctypes.addressof(definition), (table.ctypes.data, table, objects, engine, definition), None
     )
 
 
-@functools.cache  # CPython keeps only a pointer to it
+@functools.cache
 def _definition(name: str, doc: str | None, port_type: Any) -> _MethodDefinition:
     address = function_address(_enter, _object(port_type, _words, types.intp, _object))
     return _MethodDefinition(name.encode(), address, FASTCALL_WITH_KEYWORDS, (doc or "").encode())

@@ -8,8 +8,8 @@ A structure's state has these methods:
     Where the first of them lies, in the structure's own terms, and the distance to the next.
 ``predict(place) -> forecast``
     A tuple that starts with that sample's estimate. Asking twice does no harm.
-``adapt(place, d, forecast, learn)``
-    Take in its d, and learn from it if `learn`.
+``adapt(place, d, forecast, given, learn)``
+    Take in its d and the estimate that was given out, and learn from them if `learn`.
 ``advance(count)``
     Finish with the samples that were taken in.
 ``restart()``
@@ -23,19 +23,27 @@ import numpy as np
 from fogm_adapt.core.port import ADAPT, LEARN, MISSING, PREDICT, STEP
 from fogm_adapt.core.state import Array, State, counter
 
-BURST = 4.0  # times the peak of d: such an estimate was learnt from noise, while x was quiet
+BURST = 3.0  # times the peak of d: such an estimate was learnt from noise, while x was quiet
 RUNAWAY = 1e6  # times the peak of d: the rule has diverged
 
 
 class SampleLoop(State):
-    def __init__(self, structure: Any, dtype: np.dtype[Any], can_diverge: bool, grace: int) -> None:
-        """The peak of d is not trusted until d has had `grace` samples that are not zero."""
+    """It also guards the output: a wild estimate is withheld, and the filter starts again.
+
+    Nothing restarts until d has had `grace` samples that are not zero. Until then, if `trusts`,
+    no estimate is withheld either.
+    """
+
+    def __init__(
+        self, structure: Any, dtype: np.dtype[Any], can_diverge: bool, grace: int, trusts: bool
+    ) -> None:
         real = np.finfo(dtype).dtype.type
         self.structure = structure
         self.can_diverge = int(can_diverge)
         self.tolerance = real(RUNAWAY if can_diverge else BURST)
         self.ceiling = np.finfo(dtype).max ** 0.5
         self.full_grace, self.grace = grace, counter(grace)
+        self.trusts = trusts or can_diverge
         self.peak = real(0)
         self.zero = dtype.type(0)
 
@@ -48,25 +56,31 @@ class SampleLoop(State):
             for n in range(np.uint64(done), np.uint64(done + count)):
                 forecast = structure.predict(place)
                 guess, target, learn_now = forecast[0], d[n], learn
-                if flags & (STEP | MISSING) != STEP:
-                    guess = self.limited(guess, learn)
+                if flags & (STEP | MISSING) != STEP:  # only the past of d can judge the estimate
+                    if not self.accepts(guess, learn):
+                        guess = self.zero
                     if not flags & ADAPT:
                         estimate[n] = guess
                         return sound
                     target += guess  # d was given as an error, or is unknown
                 if abs(target) > self.peak:
                     self.peak = abs(target)
-                if self.grace and target != 0:
-                    self.grace -= 1
                 if not self.accepts(forecast[0], learn):
-                    structure.restart()
-                    self.grace, learn_now = self.full_grace, False
                     if flags & PREDICT:  # the estimate has not gone out yet
                         guess = self.zero
-                    if self.can_diverge:
-                        sound = min(sound, np.intp(n))
+                    if self.grace == 0 or not abs(forecast[0]) < self.ceiling:
+                        structure.restart()
+                        self.grace, self.trusts, learn_now = (
+                            self.full_grace,
+                            self.can_diverge,
+                            False,
+                        )
+                        if self.can_diverge:
+                            sound = min(sound, np.intp(n))
+                if self.grace and target != 0:
+                    self.grace -= 1
                 estimate[n], error[n] = guess, target - guess
-                structure.adapt(place, target, forecast, learn_now)
+                structure.adapt(place, target, forecast, guess, learn_now)
                 place += stride
             structure.advance(count)
             done += count
@@ -75,11 +89,4 @@ class SampleLoop(State):
     def accepts(self, estimate: Any, learn: bool) -> bool:
         if abs(estimate) <= self.tolerance * self.peak:
             return True
-        return (self.grace > 0 or not learn) and abs(estimate) < self.ceiling
-
-    def limited(self, estimate: Any, learn: bool) -> Any:
-        """With no present d to judge a burst by, keep the estimate to what the past peak allows."""
-        if self.accepts(estimate, learn):
-            return estimate
-        size = abs(estimate)
-        return estimate * (self.tolerance * self.peak / size) if size < self.ceiling else self.zero
+        return (not learn or (self.grace > 0 and self.trusts)) and abs(estimate) < self.ceiling

@@ -34,5 +34,5 @@ def finish(figure: Figure, path: PathLike | None) -> Figure:
 
 def literal(text: object) -> str:
     """A user's text as a label that matplotlib neither reads as maths nor drops from a legend."""
-    escaped = str(text).replace("$", r"\$")
+    escaped = "".join(c if c.isprintable() else " " for c in str(text)).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped

@@ -56,9 +56,6 @@ class Rule(ABC):
     can_diverge: ClassVar[bool] = True
     """If so, weights that run away are an error. If not, a burst quietly restarts the filter."""
 
-    overshoots_at_first: ClassVar[bool] = False
-    """Whether wild estimates are normal until it has seen a few times as many samples as weights."""
-
     @abstractmethod
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> RuleState:
         """A fresh state. Its `refresh` will be called every `period` samples."""

@@ -48,7 +48,6 @@ class RLS(Rule):
     delta: float | None = None
 
     can_diverge: ClassVar[bool] = False
-    overshoots_at_first: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         real_number("forgetting", self.forgetting, 0.5, 1, "[]")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fogm_adapt.core.learner import Learner
 from fogm_adapt.core.loop import SampleLoop
 from fogm_adapt.core.port import ADAPT, PREDICT
+from fogm_adapt.core.simd import VECTOR_BYTES
 from fogm_adapt.core.state import Array, State
 from fogm_adapt.errors import DivergenceError, InputError
 from fogm_adapt.structures import checks
@@ -50,14 +51,17 @@ class TimeDomainFilter(AdaptiveFilter):
         return Learner(rule, self._initial.ravel(), period)
 
     def _check_gains(self, gains: Any) -> None:
-        if gains is not None and (gains.dtype != self.dtype or gains.nbytes % 64):
+        if gains is not None and (
+            gains.dtype != self.dtype
+            or gains.nbytes % VECTOR_BYTES
+            or gains.size < self._initial.size
+        ):
             raise InputError("a rule's gains must come from padded_zeros(n_weights, dtype)")
 
     def _new_loop(self) -> State:
-        # Given weights make estimates before d has had time to show its size.
-        is_early = self.rule.overshoots_at_first or self._initial.any()
-        grace = GRACE + 2 * max(self._memory, self._initial.size) * bool(is_early)
-        return SampleLoop(self._new_structure(), self.dtype, self.rule.can_diverge, grace)
+        # Least squares overshoots at first, and given weights run ahead of the peak of d.
+        grace, trusts = GRACE + 2 * max(self._memory, self._initial.size), bool(self._initial.any())
+        return SampleLoop(self._new_structure(), self.dtype, self.rule.can_diverge, grace, trusts)
 
     @abstractmethod
     def _new_structure(self) -> State:

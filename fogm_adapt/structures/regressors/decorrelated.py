@@ -11,10 +11,11 @@ import numpy as np
 from fogm_adapt.core.algebra import combine_rows, dot, padded_matrix, subtract_outer
 from fogm_adapt.core.iteration import vectors
 from fogm_adapt.core.learner import Learner
-from fogm_adapt.core.simd import load, select, sqrt, store
+from fogm_adapt.core.simd import load, select, store
 from fogm_adapt.core.state import Array, State, counter
 
 FIRST_GUESS = 1e-4  # of an entry's first size: its spread until the data say more
+QUIET_RATE = 0.003
 LARGEST_ROOT = 1e3  # how far one update may shrink W
 
 
@@ -55,16 +56,17 @@ class Decorrelated(State):
             self.tidy(regressor)
 
     def absorb(self, regressor: Array, rate: Any) -> bool:
-        """R ← (1 − rate) R + rate φφᵀ by Potter's rank-one update of W. It leaves v in `white`."""
-        white, kept, root = self.white, 1 / (1 - rate), LARGEST_ROOT
-        growth = sqrt(kept)
+        """R ← (R + odds φφᵀ) / (1 + odds), by Potter's update of W. It leaves v in `white`."""
+        white, root = self.white, LARGEST_ROOT
         while root == LARGEST_ROOT:  # rounding would take a whole leap for a loss of rank
             combine_rows(self.transposed, regressor, white)
             energy = dot(white, white, 0)
             if not 0 < energy < np.inf:
                 return False
             combine_rows(self.factor, white, self.work)
-            root = min(np.sqrt(1 + rate * kept * energy), LARGEST_ROOT)
+            # A quiet sample brings little, so it may replace little: W must not magnify noise.
+            odds = rate * min(energy + QUIET_RATE, 1.0)
+            root, growth = min(np.sqrt(1 + odds * energy), LARGEST_ROOT), np.sqrt(1 + odds)
             share = (root - 1) / (root * energy)
             subtract_outer(self.factor, white, self.work, share, growth)
             subtract_outer(self.transposed, self.work, white, share, growth)

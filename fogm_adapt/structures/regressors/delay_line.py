@@ -51,7 +51,9 @@ class DelayLine(State):
     def predict(self, start: int) -> tuple[Any, Any, Any]:
         return self.learner.sweep(self.line, None, start)
 
-    def adapt(self, start: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
+    def adapt(
+        self, start: int, d: Any, forecast: tuple[Any, Any, Any], given: Any, learn: bool
+    ) -> None:
         if learn:
             self.learner.consult(self.line, start, d - forecast[1], forecast[2])
 

@@ -27,7 +27,7 @@ class OutputError(State):
         self.sample = np.zeros(1, dtype)
         self.work = np.zeros(max(na, 2) + 1)
         self.stabilised, self.wait = counter(0), counter(TRAIL_EVERY, TRAIL_EVERY)
-        self.smallest, self.largest = np.finfo(dtype).tiny ** 0.6, np.finfo(dtype).max ** 0.45
+        self.smallest, self.largest = np.finfo(dtype).tiny ** 0.4, np.finfo(dtype).max ** 0.45
 
     def take(self, x: Array, first: int, most: int) -> int:
         self.past.push_input(x, first)
@@ -42,7 +42,7 @@ class OutputError(State):
     def predict(self, place: int) -> tuple[Any]:
         return (self.past.weighted(self.learner.weights, 0, self.past.size),)
 
-    def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
+    def adapt(self, place: int, d: Any, forecast: tuple[Any], given: Any, learn: bool) -> None:
         weights, filtered = self.learner.weights, self.filtered
         d = self.tamed(d + filtered.weighted(self.prefilter, 0, self.past.na))
         if learn:
@@ -53,7 +53,7 @@ class OutputError(State):
             if self.wait <= 0:
                 self.trail()
         self.filtered.push_output(d)
-        self.past.push_output(self.tamed(forecast[0]))
+        self.past.push_output(self.tamed(given))
 
     def trail(self) -> None:
         self.wait, weights, prefilter = TRAIL_EVERY, self.learner.weights, self.prefilter

@@ -104,7 +104,9 @@ class PrewhitenedLine(DelayLine):
     def predict(self, start: int) -> tuple[Any, Any, Any]:
         return self.learner.sweep(self.white, self.line, start)
 
-    def adapt(self, start: int, d: Any, forecast: tuple[Any, Any, Any], learn: bool) -> None:
+    def adapt(
+        self, start: int, d: Any, forecast: tuple[Any, Any, Any], given: Any, learn: bool
+    ) -> None:
         self.targets[np.uint64(start)] = d
         if learn:
             for lag in range(ORDER, 0, -1):

@@ -65,7 +65,7 @@ class EquationError(State):
     def predict(self, place: int) -> tuple[Any]:
         return (self.past.weighted(self.learner.weights, 0, self.past.size),)
 
-    def adapt(self, place: int, d: Any, forecast: tuple[Any], learn: bool) -> None:
+    def adapt(self, place: int, d: Any, forecast: tuple[Any], given: Any, learn: bool) -> None:
         if learn:
             self.learner.learn(self.past.values, d - forecast[0])
         self.past.push_output(d)
