@@ -19,6 +19,7 @@ from fogm_adapt.errors import InputError, real_number, whole_number
 STRETCH_S = 30
 SHORTEST_STRETCH, LONGEST_STRETCH = 2**15, 2**21  # samples
 OVERLAP_SHARE = 1 / 64
+MAX_RATE_RATIO = 1000
 RESAMPLER_LOOKAHEAD = 160  # samples at the lower rate
 
 Progress = Callable[[float], None]
@@ -95,6 +96,11 @@ class Job:
 
     def _add_reference(self, source: Source, channels: list[int]) -> None:
         blocks, rate = checked(source.blocks, source.name, channels), self._primary.sample_rate
+        if not 1 / MAX_RATE_RATIO <= source.sample_rate / rate <= MAX_RATE_RATIO:
+            raise InputError(
+                f"the rates of {source.name} and {self._primary.name} differ by more than the "
+                f"limit of {MAX_RATE_RATIO:,} times"
+            )
         if source.sample_rate != rate:
             blocks = resampled(blocks, source.channels, source.sample_rate, rate)
             ahead = math.ceil(RESAMPLER_LOOKAHEAD * max(1, rate / source.sample_rate))

@@ -22,6 +22,7 @@ class Findings:
         How far the channel's power fell.
     delays : tuple of int
         Samples by which the strongest arrival lags the reference; negative if it leads.
+        This holds at the start of the recording or, in causal mode, at its end.
     drifts_ppm : tuple of float
         How fast that delay grows, in samples for each million.
     n_taps : int or None
