@@ -8,7 +8,7 @@ from scipy.signal import filtfilt, find_peaks, firwin, periodogram
 
 import fogm_adapt as fa
 from benchmarks import speex
-from fogm_adapt.datasets import excerpt, fetch, read_recording, registry
+from fogm_adapt.datasets import Scene, excerpt, fetch, read_recording, registry
 from fogm_adapt.datasets.rooms import drifted, hard_room_mixtures, room_mixtures
 
 ORDER_ONE = fa.FOGM(orders=(1, 1))
@@ -79,23 +79,29 @@ def misaligned():
     table("Separate recorders", headings, map(row, room_mixtures()), mean=True)
 
 
+def falls(before, after):
+    """The fall of the whole power, and the mean fall over active frames of 256 ms."""
+    frames = Scene("", before, before, "fir", {}, frame=4096, pause=0.01)
+    return f"{10 * np.log10(before.var() / after.var()):z.1f} / {frames.score(before - after):z.1f}"
+
+
 def devices():
     def row(name):
         d, x = read_recording(name), read_recording(name.replace("_mic", "_lpb"))
-        peer = speex.cancel(d).var() / speex.cancel(d, x).var() if speex.library() else np.nan
+        peer = falls(speex.cancel(d), speex.cancel(d, x)) if speex.library() else ""
         talker = d.std() * excerpt("speech/p286_011.wav", 0, d.size / 16_000)
         removed, kept = [], []
         for causal in (True, False):
             alone, joined = (fa.denoise(s, x, causal=causal) for s in (d, d + talker))
-            removed.append(alone.removed_db)
+            removed.append(falls(d, alone.audio))
             kept.append(100 * (joined.audio - alone.audio) @ talker / (talker @ talker))
         _, folder, file = name.removesuffix("_mic.wav").split("/")
         label = f"{file[:4]}…{file[22:]}" if folder == "aec_challenge" else folder
-        return f"`{label}`", 10 * np.log10(peer), *removed, *kept
+        return f"`{label}`", peer, *removed, *kept
 
     headings = ["SpeexDSP", "Causal", "Offline", "Talker kept, causal, %", "Offline, %"]
     names = [name for name in registry() if name.endswith("_mic.wav")]
-    table("Real devices", ["Power removed, dB", *headings], map(row, names))
+    table("Real devices", ["dB removed: whole / by frame", *headings], map(row, names))
 
 
 def harm():

@@ -93,7 +93,9 @@ class _Spectrum:
         strengths = np.maximum(combs - self._bar / 2, 0).sum(axis=1)
         best = int(strengths.argmax())
         clear = orders[combs[best] > self._bar]
-        if not (clear.size >= 3 or (clear <= 4).any()):  # a lone high line is more likely a note
+        low = clear[clear <= 16]
+        # A few high teeth, or teeth with a common factor, are more likely a musical note.
+        if not ((low <= 3).any() or (low.size >= 4 and np.gcd.reduce(low) == 1)):
             return 0.0, nominal, 0
         # Speech hides harmonics from this search that the fit still finds in its pauses.
         count = min(orders[-1], max(1, int(0.49 / candidates[best])))

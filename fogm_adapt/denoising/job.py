@@ -52,10 +52,13 @@ class Source:
             name = f"a channel of {self.name}, counted from 0,"
             listed = dict.fromkeys(np.atleast_1d(channels).tolist())
             picked = [whole_number(name, channel, 0, self.channels - 1) for channel in listed]
-        if not 0 < len(picked) <= MAX_CHANNELS:
+        if not picked:
             raise InputError(
-                f"{len(picked):,} channels of {self.name} are chosen, but it takes 1 to "
-                f"{MAX_CHANNELS}" + ("; time must run down the rows" if picked else "")
+                f"that leaves none of the {self.channels} channel(s) of {self.name} to use"
+            )
+        if len(picked) > MAX_CHANNELS:
+            raise InputError(
+                f"{self.name} has {len(picked):,} channels to use; choose 1 to {MAX_CHANNELS}"
             )
         return picked
 

@@ -170,6 +170,11 @@ def test_noise_has_no_lines_to_remove(room, how):
     assert "was found" in result.notes[0]
 
 
+def test_a_note_at_a_multiple_of_the_mains_is_not_hum(room):
+    note = np.sign(np.sin(2 * np.pi * 250 * (np.arange(room.x.size) + 0.5) / 16_000))
+    assert not fa.denoise(note + room.x, hum=True).removed.any()
+
+
 ONES = np.arange(100.0)
 
 
