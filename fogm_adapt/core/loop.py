@@ -1,20 +1,4 @@
-"""The one loop over samples. It serves `step`, `process`, `predict` and `adapt` alike.
-
-A structure's state has these methods:
-
-``take(x, first, most) -> count``
-    Take in up to `most` samples of x from sample `first` on.
-``first_place() -> (place, stride)``
-    Where the first of them lies, in the structure's own terms, and the distance to the next.
-``predict(place) -> forecast``
-    A tuple that starts with that sample's estimate. Asking twice does no harm.
-``adapt(place, d, forecast, given, learn)``
-    Take in its d and the estimate that was given out, and learn from them if `learn`.
-``advance(count)``
-    Finish with the samples that were taken in.
-``restart()``
-    Set the weights to zero.
-"""
+"""The one loop over samples. It serves `step`, `process`, `predict` and `adapt` alike."""
 
 from typing import Any
 
@@ -25,6 +9,36 @@ from fogm_adapt.core.state import Array, State, counter
 
 BURST = 3.0  # times the peak of d: such an estimate was learnt from noise, while x was quiet
 RUNAWAY = 1e6  # times the peak of d: the rule has diverged
+
+
+class Structure(State):
+    """What the loop asks of a structure, in this order, for each run of samples."""
+
+    def take(self, x: Array, first: int, most: int) -> int:
+        """Take in up to `most` samples of x from sample `first` on. Return how many."""
+        raise NotImplementedError
+
+    def take_targets(self, d: Array, first: int, count: int) -> None:
+        """See their d ahead of time, if that saves work."""
+
+    def first_place(self) -> tuple[int, int]:
+        """Where the first of them lies, in the structure's terms, and how far on the next is."""
+        return 0, 0
+
+    def predict(self, place: int) -> Any:
+        """A tuple that starts with that sample's estimate. Asking twice does no harm."""
+        raise NotImplementedError
+
+    def adapt(self, place: int, d: Any, forecast: Any, given: Any, learn: bool) -> None:
+        """Take in its d and the estimate that was given out, and learn from them if `learn`."""
+        raise NotImplementedError
+
+    def advance(self, count: int) -> None:
+        """Finish with the samples that were taken in."""
+
+    def restart(self) -> None:
+        """At any time: set the weights to zero."""
+        raise NotImplementedError
 
 
 class SampleLoop(State):
@@ -49,20 +63,20 @@ class SampleLoop(State):
 
     def run(self, x: Array, d: Array, estimate: Array, error: Array, flags: int) -> int:
         structure, learn = self.structure, flags & LEARN != 0
-        done, sound = 0, d.size
+        done, sound, is_whole = 0, d.size, flags & (STEP | MISSING) == STEP
         while done < d.size:
             count = structure.take(x, done, d.size - done) if flags & PREDICT else 1
             place, stride = structure.first_place()
+            if not is_whole:  # one sample, whose estimate only the past of d can judge
+                guess = structure.predict(place)[0]
+                estimate[0] = guess if self.accepts(guess, learn) else self.zero
+                if not flags & ADAPT:
+                    return sound
+                d[0] += estimate[0]  # it was given as an error, or is unknown
+            structure.take_targets(d, done, count)
             for n in range(np.uint64(done), np.uint64(done + count)):
                 forecast = structure.predict(place)
-                guess, target, learn_now = forecast[0], d[n], learn
-                if flags & (STEP | MISSING) != STEP:  # only the past of d can judge the estimate
-                    if not self.accepts(guess, learn):
-                        guess = self.zero
-                    if not flags & ADAPT:
-                        estimate[n] = guess
-                        return sound
-                    target += guess  # d was given as an error, or is unknown
+                guess, target, learn_now = forecast[0] if is_whole else estimate[n], d[n], learn
                 if abs(target) > self.peak:
                     self.peak = abs(target)
                 if not self.accepts(forecast[0], learn):

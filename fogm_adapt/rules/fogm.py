@@ -26,18 +26,18 @@ from fogm_adapt.rules.travel import Travel
 
 # The Kalman step. A variance is in units of error power / regressor energy.
 ERROR_MEMORY = 45  # samples
-NOISE_WEIGHT = 1.5
-LEARNING = 0.8  # a diagonal covariance overrates what a sample teaches
-PRIOR = 6.5  # times the mean squared weight: doubt beyond this fades
+NOISE_WEIGHT = 2.0
+LEARNING = 0.72  # a diagonal covariance overrates what a sample teaches
+PRIOR = 5.5  # times the mean squared weight: doubt beyond this fades
 LEAST_VARIANCE, MOST_VARIANCE = 3e-5, 10.0
-QUIET = 0.5  # of the usual energy: keeps the unit small while the reference is weak
+QUIET = 0.45  # of the usual energy: keeps the unit small while the reference is weak
 # The law's hold on the variance, for each filter length.
 DELTA = 400.0
-GROWTH = 0.5
-WAKING, WAKING_FROM = 0.5, 0.3
-PROPORTIONATE = 0.7  # large weights are the likelier ones to have moved
+GROWTH = 0.55
+WAKING, WAKING_FROM = 0.6, 0.25
+PROPORTIONATE = 0.75  # large weights are the likelier ones to have moved
 # The first steps are large whatever the travel says.
-HEAD_START_LENGTHS, TRUSTED_HEAD_START = 3.5, 0.005
+HEAD_START_LENGTHS, TRUSTED_HEAD_START = 3.0, 0.005
 
 
 @dataclass(frozen=True)

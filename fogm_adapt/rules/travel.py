@@ -17,12 +17,12 @@ from fogm_adapt.core.simd import (
 )
 from fogm_adapt.core.state import Array, State
 
-MEMORY = 150.0  # filter lengths
-DRAIN = 0.1  # a quick filter acts on what it sees, so its travel goes stale sooner
-LEAP, SURPRISE, ERROR_MEMORY = 3.0, 0.12, 6.0  # a leap in the error's power makes it stale too
-POOLING = 0.9  # the share of all the weights' travel in each one's
+MEMORY = 120.0  # filter lengths
+DRAIN = 0.09  # a quick filter acts on what it sees, so its travel goes stale sooner
+LEAP, SURPRISE, ERROR_MEMORY = 4.5, 0.12, 6.0  # a leap in the error's power makes it stale too
+POOLING = 0.92  # the share of all the weights' travel in each one's
 # z = 1 lies above what chance gives, and further above for the few weights of a short filter.
-MARGIN, SHORT_MARGIN = 1.7, 3.2
+MARGIN, SHORT_MARGIN = 1.55, 2.9
 
 
 class Travel(State):

@@ -9,7 +9,8 @@ from fogm_adapt.errors import whole_number
 from fogm_adapt.rules.base import Rule
 from fogm_adapt.structures.base import OnInvalid
 from fogm_adapt.structures.regressors.delay_line import DelayLine
-from fogm_adapt.structures.regressors.prewhitened import ORDER, PrewhitenedLine
+from fogm_adapt.structures.regressors.predictor import ORDER
+from fogm_adapt.structures.regressors.prewhitened import PrewhitenedLine
 from fogm_adapt.structures.time_domain import TimeDomainFilter
 
 MAX_WEIGHTS = 2**20
@@ -33,7 +34,7 @@ class TapFilter(TimeDomainFilter):
 
     def _new_structure(self) -> State:
         size = self._initial.size
-        period = 64 if size <= 80 else 128 if size <= 400 else 256
+        period = 64 if size <= 16 else 128 if size <= 400 else 256
         return (PrewhitenedLine if self.whiten else DelayLine)(
             self._new_learner(period), self.n_inputs
         )

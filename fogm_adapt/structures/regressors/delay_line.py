@@ -6,13 +6,14 @@ import numpy as np
 
 from fogm_adapt.core.algebra import slide
 from fogm_adapt.core.learner import Learner
+from fogm_adapt.core.loop import Structure
 from fogm_adapt.core.simd import padded_zeros
-from fogm_adapt.core.state import Array, State
+from fogm_adapt.core.state import Array
 
 SPARE = 16  # elements that a vector may touch beyond either end of a line
 
 
-class DelayLine(State):
+class DelayLine(Structure):
     """The line holds the newest sample first, with its channels side by side.
 
     Each period's samples are written downward from `top`, below the older ones, and slide
@@ -59,10 +60,10 @@ class DelayLine(State):
 
     def advance(self, count: int) -> None:
         if self.learner.advance(count):
-            self.slide()
+            self.slide(self.line)
 
-    def slide(self) -> None:
-        slide(self.line[SPARE:], self.kept, self.top - SPARE)
+    def slide(self, line: Array) -> None:
+        slide(line[SPARE:], self.kept, self.top - SPARE)
 
     def restart(self) -> None:
         self.learner.restart()

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from fogm_adapt.core.iteration import rolled
+from fogm_adapt.core.loop import Structure
 from fogm_adapt.core.simd import select
-from fogm_adapt.core.state import Array, State, counter
+from fogm_adapt.core.state import Array, counter
 from fogm_adapt.structures.regressors.recursive import Past
 
 TRAIL_EVERY, TRAILING = 8, 0.08  # how fast Â follows A; any faster and the two ring together
 LARGEST_REFLECTION = 1 - 1e-7
 
 
-class OutputError(State):
+class OutputError(Structure):
     def __init__(self, learner: Any, na: int, nb: int, dtype: np.dtype[Any]) -> None:
         self.learner = learner
         self.past = Past(na, nb, 0, 1, False, dtype)
@@ -35,9 +36,6 @@ class OutputError(State):
         self.sample[0] = self.tamed(x[first] - self.filtered.weighted(self.prefilter, na, na))
         self.filtered.push_input(self.sample, 0)
         return 1
-
-    def first_place(self) -> tuple[int, int]:
-        return 0, 0
 
     def predict(self, place: int) -> tuple[Any]:
         return (self.past.weighted(self.learner.weights, 0, self.past.size),)
@@ -95,9 +93,6 @@ class OutputError(State):
             if self.is_stable(self.learner.weights):
                 return
             shrink *= shrink
-
-    def advance(self, count: int) -> None:
-        pass
 
     def restart(self) -> None:
         self.learner.restart()

@@ -10,84 +10,29 @@ import numpy as np
 
 from fogm_adapt.core.iteration import rolled
 from fogm_adapt.core.learner import Learner
-from fogm_adapt.core.simd import lanes, load, splat, squared, store, total
-from fogm_adapt.core.state import Array, State, counter
+from fogm_adapt.core.simd import squared
+from fogm_adapt.core.state import Array, counter
 from fogm_adapt.structures.regressors.delay_line import SPARE, DelayLine
+from fogm_adapt.structures.regressors.predictor import ORDER, Predictor
 
-ORDER = 4
-MEMORY = 8000  # samples
-# Full whitening would lift the noise wherever x is weak, so A is softened in two ways.
-WHITE_FLOOR = 0.06  # added to the spectrum of x, as a share of its power
-DAMPING = 0.9  # pulls the zeros of A inward
-SOLVE_EVERY = 4  # periods
+OBSERVE_EVERY = 256  # samples; in between, the colour of x is taken to stay the same
+LEVEL_MEMORY = 8000  # samples
 WIDEST_IMBALANCE = 1e6
-
-
-class Predictor(State):
-    """The running autocorrelation of x, and the prediction-error filter A that follows from it."""
-
-    def __init__(self, dtype: np.dtype[Any], period: int) -> None:
-        wide = np.promote_types(dtype, np.float64)
-        self.keep = max(1 - period / MEMORY, 0.5)
-        self.wait = counter(0, SOLVE_EVERY)
-        self.correlation = np.zeros(ORDER + 1, wide)
-        self.solution = np.zeros(ORDER + 1, wide)
-        self.taps = np.eye(1, ORDER + 1, dtype=dtype)[0]
-
-    def observe(self, line: Array, start: int, stop: int, stride: int) -> None:
-        for lag in range(ORDER + 1):
-            sums = splat(line, 0)
-            for i in rolled(start, stop, lanes(line)):
-                sums += load(line, i) * load(line, i + lag * stride).conjugate()
-            latest = total(sums)
-            if lag == 0 and latest == 0:  # silence says nothing about the colour
-                return
-            self.correlation[lag] = self.keep * self.correlation[lag] + latest
-        if self.wait == 0:
-            self.wait = SOLVE_EVERY
-            self.solve()
-        self.wait -= 1
-
-    def solve(self) -> None:
-        """Levinson's recursion."""
-        r, a = self.correlation, self.solution
-        residual = r[0].real * (1 + WHITE_FLOOR)
-        for order in range(1, ORDER + 1):
-            mismatch = r[order]
-            for j in range(1, order):
-                mismatch += a[j] * r[order - j]
-            reflection = -mismatch * (1 / residual)
-            if not squared(reflection) < 1:
-                return
-            for j in range(1, order // 2 + 1):
-                low, high = a[j], a[order - j]
-                a[j] = low + reflection * high.conjugate()
-                a[order - j] = high + reflection * low.conjugate()
-            a[order] = reflection
-            residual *= 1 - squared(reflection)
-        pull = 1.0
-        for lag in range(1, ORDER + 1):
-            pull *= DAMPING
-            self.taps[lag] = pull * a[lag]
-
-    def whiten(self, line: Array, white: Array, start: int, stop: int, stride: int) -> None:
-        """white = A∗line from `start` to `stop`, and up to a vector below `start`."""
-        for i in range(stop - lanes(line), start - lanes(line), -lanes(line)):
-            sums = load(line, i)
-            for lag in range(1, ORDER + 1):
-                sums += self.taps[lag] * load(line, i + lag * stride)
-            store(white, i, sums)
 
 
 class PrewhitenedLine(DelayLine):
     """Several channels share one A, and are also scaled to about one level."""
 
     def __init__(self, learner: Learner, channels: int) -> None:
-        super().__init__(learner, channels, max(learner.size // channels, learner.period) + ORDER)
-        dtype = self.line.dtype
-        self.predictor = Predictor(dtype, learner.period)
+        super().__init__(learner, channels, learner.size // channels + ORDER)
+        self.turns = max(OBSERVE_EVERY // learner.period, 1)
+        self.wait = counter(0, self.turns)
+        self.predictor = Predictor(self.line.dtype, self.turns * learner.period)
         self.white = np.zeros_like(self.line)
-        self.targets = np.zeros(self.top + ORDER * channels, dtype)  # d, laid out like channel 0
+        # These three are laid out like the line's first channel.
+        self.targets, self.white_targets, self.errors = (
+            np.zeros(self.top + ORDER * channels, self.line.dtype) for _ in range(3)
+        )
         self.powers = np.zeros(channels)
         self.scales = np.ones(channels)
 
@@ -95,11 +40,19 @@ class PrewhitenedLine(DelayLine):
         count = self.write(x, first, most)
         start, stop = self.window(count - 1), self.window(-1)
         if self.channels > 1:
-            for frame in range(start, stop, self.channels):
-                for c in range(self.channels):
+            for frame in rolled(start, stop, self.channels):
+                for c in rolled(0, self.channels, 1):
                     self.line[frame + c] *= self.scales[c]
         self.predictor.whiten(self.line, self.white, start, stop, self.channels)
         return count
+
+    def take_targets(self, d: Array, first: int, count: int) -> None:
+        start = self.window(0)
+        for k in range(count):
+            self.targets[np.uint64(start - k * self.channels)] = d[np.uint64(first + k)]
+        self.predictor.whiten(
+            self.targets, self.white_targets, self.window(count - 1), self.window(-1), self.channels
+        )
 
     def predict(self, start: int) -> tuple[Any, Any, Any]:
         return self.learner.sweep(self.white, self.line, start)
@@ -107,43 +60,49 @@ class PrewhitenedLine(DelayLine):
     def adapt(
         self, start: int, d: Any, forecast: tuple[Any, Any, Any], given: Any, learn: bool
     ) -> None:
-        self.targets[np.uint64(start)] = d
+        self.errors[np.uint64(start)] = d - given
         if learn:
-            for lag in range(ORDER, 0, -1):
-                d += self.predictor.taps[lag] * self.targets[np.uint64(start + lag * self.channels)]
-            self.learner.consult(self.white, start, d - forecast[1], forecast[2])
+            error = self.white_targets[np.uint64(start)] - forecast[1]
+            self.learner.consult(self.white, start, error, forecast[2])
 
     def advance(self, count: int) -> None:
         if not self.learner.advance(count):
             return
-        self.slide()
-        for i in range(0, ORDER * self.channels, self.channels):
-            self.targets[self.top + i] = self.targets[SPARE + i]
-        if self.channels > 1:
+        channels, is_due = self.channels, self.wait == 0
+        self.wait = self.turns - 1 if is_due else self.wait - 1
+        if is_due:
+            self.predictor.observe(self.line, self.targets, self.errors, SPARE, self.top, channels)
+        if channels > 1:
             self.balance()
-        self.predictor.observe(self.line, self.top, 2 * self.top - SPARE, self.channels)
-        # With a new A the whole window is whitened again, so the pair stays exact.
-        stop = self.top + self.learner.size
-        self.predictor.whiten(self.line, self.white, self.top, stop, self.channels)
+        self.slide(self.line)
+        for i in rolled(0, ORDER * channels, channels):
+            self.targets[self.top + i] = self.targets[SPARE + i]
+            self.errors[self.top + i] = self.errors[SPARE + i]
+        if is_due or channels > 1:  # the whole window must have passed through the same A as d
+            self.predictor.whiten(
+                self.line, self.white, self.top, self.top + self.learner.size, channels
+            )
+        else:
+            self.slide(self.white)
 
     def balance(self) -> None:
         """Rescale a channel, and its weights inversely, if its level is twice off the loudest."""
         channels, loudest = self.channels, 0.0
-        for c in range(channels):
+        for c in rolled(0, channels, 1):
             latest = 0.0
-            for i in range(self.top + c, 2 * self.top - SPARE, channels):
+            for i in rolled(SPARE + c, self.top, channels):
                 latest += squared(self.line[i] / self.scales[c])
             if latest > 0:
-                self.powers[c] = self.predictor.keep * self.powers[c] + latest
+                self.powers[c] = (1 - self.learner.period / LEVEL_MEMORY) * self.powers[c] + latest
             loudest = max(loudest, self.powers[c])
-        for c in range(channels):
+        for c in rolled(0, channels, 1):
             wanted = min(np.sqrt(loudest / self.powers[c]), WIDEST_IMBALANCE)
             ratio = wanted / self.scales[c]
             if self.powers[c] > 0 and not 0.5 < ratio < 2:
                 self.scales[c] = wanted
-                for i in range(self.top + c, self.top + self.kept, channels):
+                for i in rolled(SPARE + c, SPARE + self.kept, channels):
                     self.line[i] *= ratio
-                for i in range(c, self.learner.size, channels):
+                for i in rolled(c, self.learner.size, channels):
                     self.learner.weights[i] /= ratio
                     self.learner.anchor[i] /= ratio
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fogm_adapt.core.iteration import rolled
+from fogm_adapt.core.loop import Structure
 from fogm_adapt.core.simd import padded_zeros
 from fogm_adapt.core.state import Array, State, counter
 
@@ -49,7 +50,7 @@ class Past(State):
             self.values[i] = 0
 
 
-class EquationError(State):
+class EquationError(Structure):
     """The past outputs are the measured ones, so the estimate is one step ahead."""
 
     def __init__(self, learner: Any, past: Past) -> None:
@@ -59,9 +60,6 @@ class EquationError(State):
         self.past.push_input(x, first)
         return 1
 
-    def first_place(self) -> tuple[int, int]:
-        return 0, 0
-
     def predict(self, place: int) -> tuple[Any]:
         return (self.past.weighted(self.learner.weights, 0, self.past.size),)
 
@@ -69,9 +67,6 @@ class EquationError(State):
         if learn:
             self.learner.learn(self.past.values, d - forecast[0])
         self.past.push_output(d)
-
-    def advance(self, count: int) -> None:
-        pass
 
     def restart(self) -> None:
         self.learner.restart()
