@@ -14,7 +14,7 @@ from fogm_adapt.structures.frequency_domain.transform import SECTORS, fill, get,
 RHO = 3.9
 UNIT = 1.6  # the travel of settled weights; above 1 because frames overlap
 MEMORY = 18.0  # blocks
-BAND_SHARE = 0.25  # how much of its own travel beyond the mean of all bands a band adds
+BAND_SHARE = 0.25  # how much of its own travel beyond the pool of all bands a band adds
 NORMAL = 1e-9  # keeps resting travel clear of denormals
 
 
@@ -32,7 +32,7 @@ class Travel(State):
         self.sums = np.zeros(partitions.weights.shape, dtype)
         self.squares = np.zeros(SECTORS, dtype)
         self.growth = np.ones(SECTORS, dtype)
-        self.everywhere = False  # whether every band is travelling
+        self.everywhere = False  # whether the pool of all bands is travelling
 
     def add(self, row: int, change: Array, scale: Array) -> None:
         sums, width = self.sums[row], lanes(change)
@@ -49,12 +49,16 @@ class Travel(State):
     def set_growth(self) -> None:
         squares, bins = self.squares, self.sums.shape[1] // 2
         unit = (1 - (1 - 1 / MEMORY) ** 2) / (UNIT**2 * bins)  # independent steps give z = 1
-        pooled, self.everywhere = 0.0, True
+        total = weights = 0.0
+        for sector in range(SECTORS // 2):  # a sector and its mirror image make one band
+            band = (squares[sector] + squares[SECTORS - 1 - sector]) * (unit * SECTORS / 2)
+            squares[sector] = squares[SECTORS - 1 - sector] = band
+            # The pool leans to the bands that travel, as many hold no reference at all.
+            weight = band * band + NORMAL
+            total, weights = total + weight * band, weights + weight
+        pooled = total / weights
+        self.everywhere = pooled > 1
         for sector in range(SECTORS):
-            pooled += squares[sector]
-        for sector in range(SECTORS):  # a sector and its mirror image make one band
-            band = (squares[sector] + squares[SECTORS - 1 - sector]) * (SECTORS / 2)
-            z = np.sqrt(max(unit * (pooled + self.own_share * max(band - pooled, 0.0)), 1.0))
+            z = np.sqrt(max(pooled + self.own_share * max(squares[sector] - pooled, 0.0), 1.0))
             self.growth[sector] = 1 + self.rho * max(fractional_gain(z, self.order, 0.0) - 1, 0.0)
-            self.everywhere &= z > 1
         fill(squares, 0.0)
