@@ -2,8 +2,9 @@
 
     python -m benchmarks.soak [STRUCTURE ...]
 
-Each cycle of two million samples has noise, digital silence, a tone, a drop and a leap of
-100 dB, and ends with a fixed probe: a new path in noise 40 dB down.
+Each cycle has digital silence, a tone, a reference 100 dB down, a leap of 100 dB, and a new path
+for each part. It ends with a probe: one more change of path, in noise 40 dB down. The score is
+the probe's depth 10,000 to 30,000 samples after that change.
 """
 
 import resource
@@ -16,7 +17,7 @@ from scipy.signal import lfilter
 import fogm_adapt as fa
 from fogm_adapt.rules import RULES
 
-CYCLES, PART = 50, 250_000
+CYCLES, PART = 40, 250_000
 STRUCTURES = {
     "fir": lambda **options: fa.FIRFilter(16, **options),
     "arx": lambda **options: fa.ARXIdentifier(1, 4, nk=0, **options),
@@ -29,46 +30,46 @@ STRUCTURES = {
 def cycle(dtype):
     """x, d, and the noiseless d."""
     rng = np.random.default_rng(0)
-    noise = rng.standard_normal((6, PART))
-    tone = np.sin(0.3 * np.arange(PART))
-    parts = [noise[0], 0 * tone, tone, 1e-5 * noise[1], noise[2], 1e5 * noise[3], *noise[4:]]
+    x_levels = np.array([1, 0, 0, 1e-5, 1, 1e5, 1, 1, 1, 1])
+    parts = x_levels[:, None] * rng.standard_normal((x_levels.size, PART))
+    parts[2] = np.sin(0.3 * np.arange(PART))
     clean = np.concatenate([lfilter(rng.standard_normal(4) / 2, 1, part) for part in parts])
-    level = np.repeat([1, 0, 1, 1, 1, 1e5, 1, 1], PART)  # the quiet reference drowns in the noise
-    d = clean + 0.01 * level * rng.standard_normal(clean.size)
-    return np.concatenate(parts).astype(dtype), d.astype(dtype), clean
+    noise_levels = np.repeat([1, 0, 1, 1, 1, 1e5, 1, 1, 1, 1], PART)
+    d = clean + 0.01 * noise_levels * rng.standard_normal(clean.size)
+    return parts.ravel().astype(dtype), d.astype(dtype), clean
 
 
 def soak(adaptive):
-    """The probe's depth in the first and last cycles, and the speed of the last over the first."""
+    """The probe's depth when new and at the end, the slowing, and the memory gained."""
     x, d, clean = cycle(adaptive.dtype)
-    out, depths, seconds = (np.empty_like(d), np.empty_like(d)), [], []
-    probe = np.arange(d.size - PART + 10_000, d.size - PART + 30_000)
+    probe = np.arange(10_000, 30_000) - PART
+
+    def depth(estimate):
+        excess = estimate[probe + adaptive.latency] - clean[probe]
+        return 20 * np.log10(clean[probe].std() / excess.std())
+
+    new = depth(adaptive.copy().process(x[-2 * PART :], d[-2 * PART :]).estimate)
+    out, seconds, peaks = (np.empty_like(d), np.empty_like(d)), [], []
     for _ in range(CYCLES):
         start = time.process_time()
         estimate = adaptive.process(x, d, out=out).estimate
         seconds.append(time.process_time() - start)
         if not np.isfinite(estimate).all():
             raise SystemExit(f"{adaptive!r} gave a sample that is not finite")
-        depths.append(
-            20
-            * np.log10(
-                clean[probe].std() / (estimate[probe + adaptive.latency] - clean[probe]).std()
-            )
-        )
-    return depths[0], depths[-1], min(seconds[-5:]) / min(seconds[:5])
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    return new, depth(estimate), min(seconds[-5:]) / min(seconds[:5]), peaks[-1] - peaks[0]
 
 
 def main(names):
-    print("| Structure | Rule | dtype | First probe, dB | Last | Time, last / first | Peak MB |")
+    print("| Structure | Rule | dtype | New, dB | At the end, dB | Time, end / start | MB gained |")
     print("|---|---|---|--:|--:|--:|--:|")
     for name in names:
         for key, rule in RULES.items():
             if rule.can_diverge or (name == "frequency" and key not in ("fogm", "nlms")):
                 continue
             for dtype in ("float64", "float32"):
-                first, last, slowing = soak(STRUCTURES[name](rule=rule(), dtype=dtype))
-                peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-                cells = f"{first:.1f} | {last:.1f} | {slowing:.2f} | {peak:.0f}"
+                new, last, slowing, gained = soak(STRUCTURES[name](rule=rule(), dtype=dtype))
+                cells = f"{new:.1f} | {last:.1f} | {slowing:.2f} | {gained:.0f}"
                 print(f"| {name} | {key} | {dtype} | {cells} |", flush=True)
 
 

@@ -23,7 +23,7 @@ class Learner(State):
         self.period = period
         self.phase = counter(0, period - 1)  # samples since the last refresh
         self.factor = initial.dtype.type(0)  # the pending update is factor · direction
-        self.negligible = np.finfo(initial.dtype).tiny ** 0.6
+        self.negligible = np.finfo(initial.dtype).tiny ** 0.45
         self.weights, self.direction, self.mask, self.change = (
             padded_zeros(initial.size, initial.dtype) for _ in range(4)
         )

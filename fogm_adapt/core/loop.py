@@ -53,7 +53,7 @@ class SampleLoop(State):
     ) -> None:
         real = np.finfo(dtype).dtype.type
         self.structure = structure
-        self.can_diverge = int(can_diverge)
+        self.can_diverge = can_diverge
         self.tolerance = real(RUNAWAY if can_diverge else BURST)
         self.ceiling = np.finfo(dtype).max ** 0.5
         self.full_grace, self.grace = grace, counter(grace)
@@ -77,20 +77,20 @@ class SampleLoop(State):
             for n in range(np.uint64(done), np.uint64(done + count)):
                 forecast = structure.predict(place)
                 guess, target, learn_now = forecast[0] if is_whole else estimate[n], d[n], learn
+                is_accepted = self.accepts(forecast[0], learn)
                 if abs(target) > self.peak:
                     self.peak = abs(target)
-                if not self.accepts(forecast[0], learn):
+                    # d may vouch for an onset. Not at first, though, so that `predict` agrees.
+                    is_accepted |= self.grace == 0 and self.accepts(forecast[0], learn)
+                if not is_accepted:
                     if flags & PREDICT:  # the estimate has not gone out yet
                         guess = self.zero
                     if self.grace == 0 or not abs(forecast[0]) < self.ceiling:
                         structure.restart()
-                        self.grace, self.trusts, learn_now = (
-                            self.full_grace,
-                            self.can_diverge,
-                            False,
-                        )
+                        self.grace, self.trusts = self.full_grace, self.can_diverge
+                        learn_now = False
                         if self.can_diverge:
-                            sound = min(sound, np.intp(n))
+                            sound = min(sound, int(np.intp(n)))
                 if self.grace and target != 0:
                     self.grace -= 1
                 estimate[n], error[n] = guess, target - guess

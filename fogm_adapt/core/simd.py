@@ -224,7 +224,7 @@ def _define(
     type_callable(function)(
         lambda _: (lambda a: result(a)) if arity == 1 else lambda a, b: result(a, b)
     )
-    patterns = {
+    patterns: dict[int, list[Any]] = {
         1: [(Vector,)],
         2: [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)],
     }

@@ -43,16 +43,18 @@ class AffineProjection(Rule):
             real_number("epsilon", self.epsilon)
 
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "AffineProjectionState":
-        return AffineProjectionState(self, n_weights, dtype)
+        return AffineProjectionState(self, n_weights, dtype, period)
 
 
 class AffineProjectionState(RuleState):
-    def __init__(self, rule: AffineProjection, n_weights: int, dtype: np.dtype[Any]) -> None:
+    def __init__(
+        self, rule: AffineProjection, n_weights: int, dtype: np.dtype[Any], period: int
+    ) -> None:
         wide, order = np.promote_types(dtype, np.float64), int(rule.order)
         self.step_size = float(rule.step_size)
         self.epsilon = float(rule.epsilon or 0)
         self.floor = 0.01 if rule.epsilon is None else 0.0
-        self.level = Level(np.dtype(float))
+        self.level = Level(n_weights, dtype, period)
         # Row r of each holds the same sample; the newest replaces the oldest.
         self.newest = counter(0, order - 1)
         self.conjugates = np.tile(padded_zeros(n_weights, dtype), (order, 1))
@@ -71,9 +73,9 @@ class AffineProjectionState(RuleState):
             self.gram[r, new] = self.gram[new, r].conjugate()
         if not energy > 0:
             return 0
-        self.level.follow(energy)
+        self.level.note(energy, error)
         # The last term keeps the system solvable in float32 when the energy leaps.
-        epsilon = self.epsilon + self.floor * (self.level.mean + 1e-3 * energy)
+        epsilon = self.epsilon + self.floor * (self.level.usual + 1e-2 * energy)
         self.solve(epsilon)
         for r in range(order):
             amount = self.step_size * self.system[r, order]
@@ -98,6 +100,9 @@ class AffineProjectionState(RuleState):
                 for r in range(order):
                     if r != pivot:
                         system[r, c] -= system[r, pivot] * system[pivot, c]
+
+    def refresh(self, weights: Array, change: Array) -> None:
+        self.level.revise(weights)
 
     def restart(self) -> None:
         for r in range(self.errors.size):

@@ -62,5 +62,5 @@ class Rule(ABC):
 
     def settings(self) -> dict[str, Any]:
         """The arguments that make this rule again."""
-        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        fields: Any = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
         return {field.name: getattr(self, field.name) for field in fields if field.init}

@@ -90,16 +90,17 @@ class FOGMState(RuleState):
         self.size, self.period, self.per_tap = n_weights, period, int(bool(rule.per_tap))
         self.far, self.near = rule.orders
         self.least = min(max(LEAST_VARIANCE * rule.step_size, 1e-12), 1e12)
+        self.resolution = float(np.finfo(dtype).eps * np.sqrt(n_weights))
         self.smoothing = real(1 / ERROR_MEMORY)
         self.tiny, self.huge = np.finfo(dtype).tiny ** 0.7, np.finfo(dtype).max ** 0.8
         self.travel = Travel(n_weights, dtype, period)
-        self.level = Level(np.dtype(float), 16_000 / period)
+        self.level = Level(n_weights, dtype, period)
         self.gains = padded_zeros(n_weights, dtype)
         self.gains[:n_weights] = 1
         self.variance, self.head_start, self.step = 0.0, 1.0, 1.0
         # No scale is known yet, so with no caution the first period is NLMS at step 1.
         self.caution, self.floor, self.error_power = real(0), self.tiny, real(0)
-        self.steps, self.jitter, self.energies = real(0), real(0), real(0)  # sums over the period
+        self.steps, self.jitter = real(0), real(0)  # sums over the period
 
     def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
         """w ← w + e P∘x / (xᵀ(P∘x) + c σ²), which cannot overshoot, however large P is.
@@ -115,39 +116,39 @@ class FOGMState(RuleState):
         factor = error / expected
         self.steps += energy / expected
         self.jitter += (factor * energy * factor.conjugate()).real
-        self.energies += energy
+        self.level.note(energy, error)
         return factor
 
     def refresh(self, weights: Array, change: Array) -> None:
-        if self.energies == 0:
+        if not self.level.revise(weights):
             return
-        lengths, energy = self.travel.lengths, self.energies * (1 / self.period)
-        self.level.follow(energy)
+        lengths, energy = self.travel.lengths, self.level.energy
         self.step = self.steps * (1 / self.period)
         self.travel.add(
             change, self.gains, self.jitter * (1 / self.size), self.step, self.error_power
         )
         if self.head_start > 0:  # it runs on the reference's energy, so a silent start keeps it
-            self.head_start /= 1 + lengths / HEAD_START_LENGTHS * min(energy / self.level.mean, 1.0)
+            self.head_start /= 1 + lengths / HEAD_START_LENGTHS * min(
+                energy / self.level.usual, 1.0
+            )
             self.head_start *= self.head_start > 1e-9
-        unit = self.error_power / (energy + QUIET * self.level.mean) + 1e-300
+        unit = self.error_power / (energy + QUIET * self.level.usual) + 1e-300
         self.variance = unit * self.revise_gains(weights, 1 / unit)
         self.caution = min(NOISE_WEIGHT / self.variance, self.huge)
-        self.floor = self.head_start * QUIET * self.level.mean + self.tiny
-        self.steps = self.jitter = self.energies = 0
+        self.floor = self.head_start * QUIET * self.level.usual + self.tiny
+        self.steps = self.jitter = 0
 
     def revise_gains(self, weights: Array, per_unit: float) -> float:
         """Shrink each variance by what was learnt, and grow it by the law. Return their mean."""
         gains, lengths = self.gains, self.travel.lengths
-        squares = sums = splat(gains, 0).real
-        for i in vectors(gains):
-            squares += squared(load(weights, i))
-        mean_square = total(squares) * (1 / self.size)
+        sums, mean_square = splat(gains, 0).real, self.level.mean_square_weight
         proportion = PROPORTIONATE / max(mean_square, self.tiny)
         before = min(self.variance * per_unit, MOST_VARIANCE)
         prior = PRIOR * mean_square * per_unit + 100 * self.head_start + 1e-12
         information = lengths * (LEARNING * self.step + before / prior)
-        least = max(2 * self.head_start, self.least)
+        # A step lost in the weights' rounding would leave no travel to wake on.
+        visible = min(self.resolution * np.sqrt(mean_square * per_unit), 1.0)
+        least = max(2 * self.head_start, self.least, visible)
         for i in vectors(gains):
             gain = load(gains, i).real
             excess = switching_gain(self.travel.z(i), self.far, self.near, DELTA) - 1
@@ -171,7 +172,7 @@ class FOGMState(RuleState):
         for i in range(self.size):
             self.gains[i] = 1
         self.variance, self.head_start, self.step = 0.0, 1.0, 1.0
-        self.caution = self.error_power = self.steps = self.jitter = self.energies = 0
+        self.caution = self.error_power = self.steps = self.jitter = 0
 
     def trust_weights(self) -> None:
         self.head_start, self.step, self.caution = TRUSTED_HEAD_START, 0.0, self.huge

@@ -10,6 +10,7 @@ from fogm_adapt.core.simd import load, padded_zeros, splat, squared, store, tota
 from fogm_adapt.core.state import Array
 from fogm_adapt.errors import real_number
 from fogm_adapt.rules.base import Rule
+from fogm_adapt.rules.level import Level
 from fogm_adapt.rules.nlms import NLMSState
 
 
@@ -37,12 +38,12 @@ class IPNLMS(Rule):
         real_number("proportionality", self.proportionality, -1, 1, "[)")
 
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "IPNLMSState":
-        return IPNLMSState(self, n_weights, dtype)
+        return IPNLMSState(self, n_weights, dtype, period)
 
 
 class IPNLMSState(NLMSState):
-    def __init__(self, rule: IPNLMS, n_weights: int, dtype: np.dtype[Any]) -> None:
-        super().__init__(rule.step_size, dtype)
+    def __init__(self, rule: IPNLMS, n_weights: int, dtype: np.dtype[Any], period: int) -> None:
+        super().__init__(rule.step_size, Level(n_weights, dtype, period))
         self.proportional = (1 + rule.proportionality) / 2 * n_weights
         self.uniform = padded_zeros(n_weights, dtype)
         self.uniform[:n_weights] = (1 - rule.proportionality) / 2
@@ -59,7 +60,7 @@ class IPNLMSState(NLMSState):
             shares = load(self.uniform, i).real + scale * abs(load(weights, i))
             store(self.shares, i, shares)
             energies += shares * squared(load(regressor, i))
-        factor = self.step_size / self.regularised(total(energies)) * error
+        factor = self.normalised(error, total(energies))
         for i in vectors(self.shares):
             direction = load(self.shares, i) * load(regressor, i).conjugate()
             store(weights, i, load(weights, i) + factor * direction)

@@ -11,6 +11,8 @@ from fogm_adapt.errors import real_number
 from fogm_adapt.rules.base import Rule, RuleState
 from fogm_adapt.rules.level import Level
 
+FLOOR = 0.03  # of the usual energy
+
 
 @dataclass(frozen=True)
 class NLMS(Rule):
@@ -36,23 +38,24 @@ class NLMS(Rule):
             real_number("epsilon", self.epsilon, ends="[)")
 
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "NLMSState":
-        return NLMSState(self.step_size, dtype, self.epsilon)
+        return NLMSState(self.step_size, Level(n_weights, dtype, period), self.epsilon)
 
 
 class NLMSState(RuleState):
-    def __init__(
-        self, step_size: float, dtype: np.dtype[Any], epsilon: float | None = None
-    ) -> None:
-        real = np.finfo(dtype).dtype.type
-        self.step_size = real(step_size)
-        self.epsilon = real((epsilon or 0) + np.finfo(dtype).tiny ** 0.8)
-        self.floor = real(0.03 if epsilon is None else 0)
-        self.level = Level(dtype)
+    def __init__(self, step_size: float, level: Level, epsilon: float | None = None) -> None:
+        real = type(level.energies)
+        self.step_size, self.level = real(step_size), level
+        self.epsilon = real((epsilon or 0) + np.finfo(real).tiny ** 0.8)
+        self.floor_share, self.floor = FLOOR if epsilon is None else 0.0, real(0)
 
-    def regularised(self, energy: Any) -> Any:
-        self.level.follow(energy)
-        return maximum(energy, self.floor * self.level.mean) + self.epsilon
+    def normalised(self, error: Any, energy: Any) -> Any:
+        self.level.note(energy, error)
+        # In this order, the division need not wait for the error.
+        return self.step_size / (maximum(energy, self.floor) + self.epsilon) * error
 
     def update(self, weights: Array, regressor: Array, error: Any, energy: Any) -> Any:
-        scale = self.step_size / self.regularised(energy)  # the division need not wait for e
-        return scale * error if energy > 0 else energy * error
+        return self.normalised(error, energy) if energy > 0 else energy * error
+
+    def refresh(self, weights: Array, change: Array) -> None:
+        self.level.revise(weights)
+        self.floor = self.floor_share * self.level.usual

@@ -10,6 +10,7 @@ from fogm_adapt.core.simd import load, padded_zeros, select, splat, squared, sto
 from fogm_adapt.core.state import Array
 from fogm_adapt.errors import real_number
 from fogm_adapt.rules.base import Rule
+from fogm_adapt.rules.level import Level
 from fogm_adapt.rules.nlms import NLMSState
 
 
@@ -37,12 +38,12 @@ class NPVSS(Rule):
             real_number("noise_power", self.noise_power, ends="[)")
 
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "NPVSSState":
-        return NPVSSState(self, n_weights, dtype)
+        return NPVSSState(self, n_weights, dtype, period)
 
 
 class NPVSSState(NLMSState):
-    def __init__(self, rule: NPVSS, n_weights: int, dtype: np.dtype[Any]) -> None:
-        super().__init__(1.0, dtype)
+    def __init__(self, rule: NPVSS, n_weights: int, dtype: np.dtype[Any], period: int) -> None:
+        super().__init__(1.0, Level(n_weights, dtype, period))
         self.estimates_noise = int(rule.noise_power is None)
         self.noise_power = float(rule.noise_power or 0)
         self.slowest, self.rate = 1 / (rule.memory * n_weights), 1.0
@@ -66,7 +67,7 @@ class NPVSSState(NLMSState):
                 sums += squared(scale * r)
             self.noise_power = max(self.error_power - total(sums).real, 0.0)
         self.step_size = max(1 - np.sqrt(self.noise_power / self.error_power), 0.0)
-        return self.step_size / self.regularised(energy) * error
+        return self.normalised(error, energy)
 
     def restart(self) -> None:
         self.rate = 1.0

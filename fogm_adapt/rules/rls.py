@@ -57,18 +57,18 @@ class RLS(Rule):
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> "RLSState":
         if n_weights > MAX_WEIGHTS:
             raise InputError(f"RLS takes at most {MAX_WEIGHTS:,} weights, not {n_weights:,}")
-        return RLSState(self, n_weights, dtype)
+        return RLSState(self, n_weights, dtype, period)
 
 
 class RLSState(RuleState):
-    def __init__(self, rule: RLS, n_weights: int, dtype: np.dtype[Any]) -> None:
+    def __init__(self, rule: RLS, n_weights: int, dtype: np.dtype[Any], period: int) -> None:
         wide = np.promote_types(dtype, np.float64)
         self.size, self.is_complex = n_weights, int(dtype.kind == "c")
         self.forgetting = float(rule.forgetting)
         self.first_variance = 1 / rule.delta if rule.delta else 0.0
         self.first_share = FIRST_VARIANCE if rule.forgetting < 1 else LARGEST_VARIANCE / 10
         self.step = 0.0
-        self.level = Level(np.dtype(float))
+        self.level = Level(n_weights, dtype, period)
         self.gain, self.powers = (padded_zeros(n_weights, wide) for _ in range(2))
         self.inverse = padded_matrix(n_weights, n_weights, wide)  # Pᵀ
         self.unseen = counter(n_weights)  # inputs that have only been zero
@@ -80,13 +80,13 @@ class RLSState(RuleState):
         if self.unseen:
             self.admit_inputs(regressor)
         combine_rows(self.inverse, regressor, gain)
-        sums = splat(gain, 0)
+        sums, rate = splat(gain, 0), self.level.long_run.rate * self.level.per_sample
         for i in vectors(gain):
             x, power = load_wide(regressor, i), load(self.powers, i)
-            store(self.powers, i, power + self.level.rate * (squared(x) - power))
+            store(self.powers, i, power + rate * (squared(x) - power))
             sums += load(gain, i) * x
-        self.level.follow(energy)
-        forgetting = self.forgetting if energy > QUIET * self.level.mean else 1.0
+        self.level.note(energy, error)
+        forgetting = self.forgetting if energy > QUIET * self.level.usual else 1.0
         uncertainty = total(sums).real
         if not 0 <= uncertainty < np.inf:  # rounding has spoilt P
             self.restart()
@@ -111,13 +111,14 @@ class RLSState(RuleState):
                     self.unseen += 1
 
     def refresh(self, weights: Array, change: Array) -> None:
+        self.level.revise(weights)
         for i in range(self.size):
             for j in range(i + 1 if self.is_complex else 0):
                 mean = (self.inverse[i, j] + self.inverse[j, i].conjugate()) / 2
                 self.inverse[i, j], self.inverse[j, i] = mean, mean.conjugate()
         for i in range(self.size):
             variance = self.inverse[i, i].real
-            power = max(self.powers[i].real, 1e-24 * self.level.mean)
+            power = max(self.powers[i].real, 1e-24 * self.level.usual)
             if variance * power > LARGEST_VARIANCE:
                 # Pretend to measure this weight, and to find it right: only P changes.
                 for j in range(self.size):

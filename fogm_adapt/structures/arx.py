@@ -21,7 +21,7 @@ MAX_WEIGHTS = 1024
 MAX_DELAY = 10_000
 PERIOD = 16
 # Long, so that a spell of poor excitation does not magnify the directions that it misses.
-COVARIANCE_MEMORY = 20_000
+COVARIANCE_MEMORY = 5000
 
 
 class RecursiveFilter(TimeDomainFilter):

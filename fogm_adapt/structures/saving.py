@@ -101,7 +101,7 @@ def _read_array(archive: zipfile.ZipFile, name: str, most_bytes: int) -> Array:
 
 
 def _rule_class(name: str) -> Any:
-    def descendants(kind: type) -> Iterator[type]:
+    def descendants(kind: Any) -> Iterator[type]:
         for child in kind.__subclasses__():
             yield child
             yield from descendants(child)

@@ -122,7 +122,8 @@ def test_silence_leaves_no_denormals(normalised):
     adaptive.process(np.tile(x, 40), np.zeros(40 * len(x)))  # the weights sink toward zero
     adaptive.process(np.zeros(300_000), np.zeros(300_000))
     for name, values in adaptive._variables().items():
-        if values.dtype.kind == "f":
+        # A sum over an unfinished period may be anything: silence never touches it.
+        if values.dtype.kind == "f" and not name.endswith("level.errors"):
             assert not ((values != 0) & (np.abs(values) < np.finfo(values.dtype).tiny)).any(), name
 
 
@@ -135,6 +136,13 @@ def test_no_burst_when_a_quiet_reference_returns(normalised, starts_loud, rng):
     allowed = 1.5 if normalised.rule == fa.FOGM() else 3
     assert np.abs(error).max() < allowed * np.abs(d).max()
     assert rms(error[-1000:]) < 3e-3
+
+
+def test_it_keeps_learning_when_both_signals_fall_by_100_db(normalised):
+    x, d = normalised.signals(60_000, noise=0.001)
+    adaptive = normalised()
+    adaptive.process(1e5 * x[:20_000], 1e5 * d[:20_000])
+    assert rms(adaptive.process(x, -d).error[-1000:]) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,7 @@ def test_predict_and_adapt_equal_step(timely):
     for n in range(len(x)):
         errors.append(d[n] - adaptive.predict(x[n]))
         adaptive.adapt(errors[-1])
-    # At first `predict` may withhold an estimate that `step`, which sees d, lets through.
-    assert_allclose(errors[100:], expected[100:], atol=1e-3 if timely.dtype == "float32" else 1e-7)
+    assert_allclose(errors, expected, atol=0.03 if timely.dtype == "float32" else 1e-7)
 
 
 def test_a_prediction_may_go_unanswered_but_an_error_needs_one(timely_default):

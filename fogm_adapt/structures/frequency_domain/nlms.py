@@ -6,7 +6,7 @@ import numpy as np
 
 from fogm_adapt.core.simd import lanes, load, maximum, splat, store, total
 from fogm_adapt.core.state import Array, State
-from fogm_adapt.rules.level import Level
+from fogm_adapt.rules.level import RunningMean
 from fogm_adapt.rules.nlms import NLMS
 from fogm_adapt.structures.frequency_domain.partitions import Partitions, copy
 from fogm_adapt.structures.frequency_domain.transform import (
@@ -35,7 +35,7 @@ class BlockNLMS(State):
         # Σ|X|² is twice the regressor's energy, as frames overlap by half.
         self.epsilon = 2 * (rule.epsilon or 0) + self.tiny
         self.floor = FLOOR if rule.epsilon is None else 0.0
-        self.level = Level(dtype, LEVEL_LENGTHS * self.filter.count)
+        self.level = RunningMean(LEVEL_LENGTHS * self.filter.count)
         self.d_peak = 0.0
         self.energy = np.zeros(self.filter.transform.bins, dtype)
         self.error = np.zeros(self.filter.transform.size, dtype)

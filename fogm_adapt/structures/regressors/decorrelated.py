@@ -15,7 +15,8 @@ from fogm_adapt.core.simd import load, select, store
 from fogm_adapt.core.state import Array, State, counter
 
 FIRST_GUESS = 1e-4  # of an entry's first size: its spread until the data say more
-QUIET_RATE = 0.003
+QUIET_RATE = 5e-5  # how fast R follows a signal that has gone quiet
+WIND_UP = 1e3  # how far W² may grow past its least, in a direction that is no longer excited
 LARGEST_ROOT = 1e3  # how far one update may shrink W
 
 
@@ -33,6 +34,7 @@ class Decorrelated(State):
         self.white, self.before, self.work, self.probe, self.sizes = (
             np.zeros_like(self.weights) for _ in range(5)
         )
+        self.limits = np.full(size, self.largest_gain)
         self.unseen = counter(size)  # entries that have only been zero
         self.next_check = counter(0, size - 1)
 
@@ -65,7 +67,7 @@ class Decorrelated(State):
                 return False
             combine_rows(self.factor, white, self.work)
             # A quiet sample brings little, so it may replace little: W must not magnify noise.
-            odds = rate * min(energy + QUIET_RATE, 1.0)
+            odds = min(rate * energy + QUIET_RATE, rate)
             root, growth = min(np.sqrt(1 + odds * energy), LARGEST_ROOT), np.sqrt(1 + odds)
             share = (root - 1) / (root * energy)
             subtract_outer(self.factor, white, self.work, share, growth)
@@ -101,8 +103,10 @@ class Decorrelated(State):
         gain = 0.0
         for i in range(learner.size):
             gain += (np.float64(self.transposed[j, i]) * self.sizes[j]) ** 2
-        if gain > self.largest_gain:  # pretend that a small sample came along this entry
-            self.probe[j] = self.sizes[j] * np.sqrt(100 / self.largest_gain / self.rate)
+        if gain > 0:
+            self.limits[j] = min(self.limits[j], WIND_UP * max(gain, 1.0))
+        if gain > self.limits[j]:  # pretend that a small sample came along this entry
+            self.probe[j] = self.sizes[j] * np.sqrt(10 / self.limits[j] / self.rate)
             self.absorb(self.probe, self.rate)
             self.probe[j] = 0
 
@@ -111,5 +115,6 @@ class Decorrelated(State):
         self.rate, self.unseen = 0.5, self.learner.size
         for j in range(self.learner.size):
             self.weights[j] = self.sizes[j] = 0
+            self.limits[j] = self.largest_gain
             for i in range(self.learner.size):
                 self.factor[j, i] = self.transposed[j, i] = 0
