@@ -41,15 +41,19 @@ def run(controller, reference, noise, path):
     return errors
 
 
-def reduction_db(rule):
-    """The mean over frames of 0.1 s, so that speed and depth both count."""
+def reduction_db(rule, talk):
+    """Of the noise alone, as a mean over frames of 0.1 s, so that speed and depth both count."""
     controller = fa.FilteredXFilter(N_TAPS, probe.weights, rule)
-    errors = run(controller.kernel, reference, noise, secondary)
-    before, after = (np.mean(s.reshape(-1, RATE // 10) ** 2, axis=1) for s in (noise, errors))
+    left = run(controller.kernel, reference, noise + talk, secondary) - talk
+    before, after = (np.mean(s.reshape(-1, RATE // 10) ** 2, axis=1) for s in (noise, left))
     return np.mean(10 * np.log10(before / after))
 
 
-rivals = {step: reduction_db(fa.NLMS(step)) for step in 2.0 ** np.arange(-7, 1)}
-best = max(rivals, key=rivals.get)
-print(f"filtered-x NLMS at its best step, {best:g}: {rivals[best]:.1f} dB quieter")
-print(f"FOGM, with nothing tuned: {reduction_db(fa.FOGM()):.1f} dB quieter")
+speech = np.resize(fa.datasets.demo_speech(), noise.size)
+for place, level in (("in an empty room", 0), ("beside a talker as loud as the noise", 1)):
+    talk = level * noise.std() / speech.std() * speech
+    rivals = {step: reduction_db(fa.NLMS(step), talk) for step in 2.0 ** np.arange(-6, 1)}
+    best = max(rivals, key=rivals.get)
+    print(f"{place}:")
+    print(f"  filtered-x NLMS at its best step, {best:g}: {rivals[best]:.1f} dB quieter")
+    print(f"  FOGM, with nothing tuned: {reduction_db(fa.FOGM(), talk):.1f} dB quieter")

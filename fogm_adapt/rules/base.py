@@ -56,6 +56,9 @@ class Rule(ABC):
     can_diverge: ClassVar[bool] = True
     """If so, weights that run away are an error. If not, a burst quietly restarts the filter."""
 
+    interpolates: ClassVar[bool] = False
+    """Whether it fits its first samples exactly, as least squares does, and so overshoots then."""
+
     @abstractmethod
     def start(self, n_weights: int, dtype: np.dtype[Any], period: int) -> RuleState:
         """A fresh state. Its `refresh` will be called every `period` samples."""

@@ -48,6 +48,7 @@ class RLS(Rule):
     delta: float | None = None
 
     can_diverge: ClassVar[bool] = False
+    interpolates: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         real_number("forgetting", self.forgetting, 0.5, 1, "[]")

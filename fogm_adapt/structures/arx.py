@@ -45,6 +45,9 @@ class RecursiveFilter(TimeDomainFilter):
         memory = max(self.na + 1, self.nk + self.nb)
         self._start_with((size,), weights, whiten, memory, na=self.na, nb=self.nb, **settings)
 
+    def _interpolates(self) -> bool:
+        return self.whiten or self.rule.interpolates
+
     def _new_descent(self, memory: int) -> Any:
         learner = self._new_learner(PERIOD)
         return Decorrelated(learner, memory) if self.whiten else learner

@@ -59,9 +59,13 @@ class TimeDomainFilter(AdaptiveFilter):
             raise InputError("a rule's gains must come from padded_zeros(n_weights, dtype)")
 
     def _new_loop(self) -> State:
-        # Least squares overshoots at first, and given weights run ahead of the peak of d.
-        grace, trusts = GRACE + 2 * max(self._memory, self._initial.size), bool(self._initial.any())
+        trusts, grace = bool(self._initial.any()), GRACE
+        if trusts or self._interpolates():  # early estimates may then run far ahead of d
+            grace += 2 * max(self._memory, self._initial.size)
         return SampleLoop(self._new_structure(), self.dtype, self.rule.can_diverge, grace, trusts)
+
+    def _interpolates(self) -> bool:
+        return self.rule.interpolates
 
     @abstractmethod
     def _new_structure(self) -> State:

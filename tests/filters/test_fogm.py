@@ -40,6 +40,15 @@ def test_it_wakes_after_a_long_noiseless_standstill(dtype, before, jump, rng):
     assert np.std(fa.FIRFilter(64, dtype=dtype).process(x, d).error[-500:]) < 1e-2 * jump
 
 
+@pytest.mark.parametrize("lead_in", [10, 100, 400, 3000])
+def test_a_quiet_lead_in_of_any_length_leaves_no_trace(lead_in, rng):
+    x = lfilter([1], [1, -0.9], rng.standard_normal(lead_in + 5000))
+    x[:lead_in] *= 1e-6
+    clean = lfilter(rng.standard_normal(256) / 16, 1, x)
+    estimate = fa.FIRFilter(256).process(x, clean + 0.01 * rng.standard_normal(x.size)).estimate
+    assert np.std((estimate - clean)[-500:]) < 0.01
+
+
 def test_the_law_is_what_wakes_it(rng):
     x, d = rng.standard_normal(8000), 0.01 * rng.standard_normal(8000)
     d += x * np.repeat([1, -1], [7000, 1000])

@@ -76,7 +76,7 @@ class AntiNoiseLoop(State):
     def limited(self, x: Any, y: Any, is_guarded: bool) -> Any:
         """After a leap in x, bound the output until the microphone has tested the weights."""
         if abs(x) > ONSET * self.x_peak and is_guarded:
-            self.wary = self.inner.full_grace
+            self.wary = 2 * (self.references.length + self.outputs.length) + 16
         self.x_peak = max(abs(x), self.x_peak * (1 - 1 / PEAK_MEMORY), 1e-200)
         if not abs(y) < self.inner.ceiling:
             return 0.0
