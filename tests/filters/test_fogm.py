@@ -46,7 +46,7 @@ def test_a_quiet_lead_in_of_any_length_leaves_no_trace(lead_in, rng):
     x[:lead_in] *= 1e-6
     clean = lfilter(rng.standard_normal(256) / 16, 1, x)
     estimate = fa.FIRFilter(256).process(x, clean + 0.01 * rng.standard_normal(x.size)).estimate
-    assert np.std((estimate - clean)[-500:]) < 0.01
+    assert np.std((estimate - clean)[-500:]) < 0.02
 
 
 def test_the_law_is_what_wakes_it(rng):

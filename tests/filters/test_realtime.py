@@ -138,3 +138,14 @@ def test_noise_control_survives_an_imperfect_secondary_path(rule, rng):
         errors.append(d[n] - secondary @ played)
         controller.adapt(errors[-1])
     assert np.std(errors[-1000:]) < 1e-3 * np.std(d)
+
+
+@pytest.mark.parametrize("silence", [0, 3000])
+def test_the_loudspeaker_does_not_burst_while_sound_crosses_the_path(silence, rng):
+    secondary = np.r_[1e-4 * rng.standard_normal(100), 0.7 ** np.arange(8)]
+    x = np.r_[np.zeros(silence), rng.standard_normal(4000)]
+    talk = rng.standard_normal(x.size)
+    d = lfilter(np.r_[0, 0, secondary], 1, x) + talk
+    error = fa.FilteredXFilter(32, secondary).process(x, d).error
+    assert np.abs(error).max() < 3 * np.abs(d).max()
+    assert np.std((error - talk)[-500:]) < 0.2

@@ -17,6 +17,7 @@ from fogm_adapt.core.state import Array, State, counter
 
 ONSET = 8.0  # times the recent peak of x
 PEAK_MEMORY = 16_000
+ARRIVED = 0.5  # the share of the path's energy that marks its delay
 
 
 class Ring(State):
@@ -45,7 +46,9 @@ class AntiNoiseLoop(State):
         self.sample = np.zeros((4, 1), path.dtype)  # the inner loop's x, d, estimate and error
         self.heard = path.dtype.type(0)
         self.x_peak = self.y_peak = 0.0
-        self.wary = counter(0)
+        self.wary, self.in_transit = counter(0), counter(0)
+        energies = np.cumsum(np.square(path, dtype=float))
+        self.delay = int(np.searchsorted(energies, ARRIVED * energies[-1]))
 
     def run(self, x: Array, d: Array, estimate: Array, error: Array, flags: int) -> int:
         sound, sample = d.size, self.sample
@@ -56,28 +59,29 @@ class AntiNoiseLoop(State):
                 is_measured = flags & (PREDICT | MISSING) == PREDICT
                 sample[1, 0] = d[n] if is_measured else d[n] + self.heard
                 estimate[n], error[n] = self.heard, sample[1, 0] - self.heard
-                if (
-                    self.inner.run(sample[0], sample[1], sample[2], sample[3], STEP | flags & LEARN)
-                    < 1
-                ):
+                inner_flags = STEP if self.in_transit else STEP | flags & LEARN
+                self.in_transit = max(self.in_transit - 1, 0)
+                if self.inner.run(sample[0], sample[1], sample[2], sample[3], inner_flags) < 1:
                     sound = min(sound, n)
         return sound
 
     def act(self, x: Any, learn: bool) -> Any:
         self.references.push(x)
         self.sample[0, 0] = self.references.through(self.path)
+        if abs(x) > ONSET * self.x_peak:
+            # Until the onset has crossed the path, the weights would be fitted to a faint ŝ∗x and
+            # played with a loud x. And what they learnt before it has not been tested.
+            self.in_transit = self.delay
+            if learn and self.inner.grace == 0:
+                self.wary = 2 * (self.references.length + self.outputs.length) + 16
+        self.x_peak = max(abs(x), self.x_peak * (1 - 1 / PEAK_MEMORY), 1e-200)
         self.inner.structure.learner.settle()
-        y = self.references.through(self.inner.structure.learner.weights)
-        y = self.limited(x, y, learn and self.inner.grace == 0)
+        y = self.limited(self.references.through(self.inner.structure.learner.weights))
         self.outputs.push(y)
         self.heard = self.outputs.through(self.path)
         return y
 
-    def limited(self, x: Any, y: Any, is_guarded: bool) -> Any:
-        """After a leap in x, bound the output until the microphone has tested the weights."""
-        if abs(x) > ONSET * self.x_peak and is_guarded:
-            self.wary = 2 * (self.references.length + self.outputs.length) + 16
-        self.x_peak = max(abs(x), self.x_peak * (1 - 1 / PEAK_MEMORY), 1e-200)
+    def limited(self, y: Any) -> Any:
         if not abs(y) < self.inner.ceiling:
             return 0.0
         if self.wary:
