@@ -248,7 +248,7 @@ class AdaptiveFilter(ABC):
         return _rebuild(*self.__reduce__()[1])
 
     def save(self, path: PathLike) -> None:
-        """Write the settings and the state to a file that `load` resumes from. It holds no pickle."""
+        """Write the settings and the state, without pickle, to a file that `load` resumes from."""
         saving.save(path, *self.__reduce__()[1])
 
     def _variables(self) -> dict[str, Array]:

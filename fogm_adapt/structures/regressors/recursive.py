@@ -39,7 +39,7 @@ class Past(State):
             sample, self.values[i] = self.values[i], sample
 
     def weighted(self, weights: Array, start: int, count: int) -> Any:
-        """Σ weights[i] · values[start + i], in scalars: a vector would stall on the fresh entries."""
+        """Σ weights[i] · values[start + i], in scalars: a vector would stall on fresh entries."""
         result = self.zero
         for i in rolled(0, count, 1):
             result += weights[i] * self.values[np.uint64(start + i)]
