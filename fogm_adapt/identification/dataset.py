@@ -107,6 +107,13 @@ class Dataset:
         change[spans[:, 1]] -= 1
         return np.cumsum(change[:-1], dtype=np.int8).view(bool)
 
+    def spread(self, levels: Array) -> Array:
+        """Each segment's level at each of its rows, in a shape that broadcasts against them."""
+        if len(self.segments) == 1:
+            return levels
+        lengths = np.diff(self.segments[1:, 0], prepend=0, append=len(self))
+        return np.repeat(levels, lengths, axis=-1)
+
     def holding_out(self, rows: Mask) -> "Dataset":
         return replace(self, fitted=self.fitted & ~rows)
 

@@ -1,5 +1,6 @@
 """A fitted model in scaled units, and the normal equations that improve one."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,13 @@ class Estimate(NamedTuple):
     def radius(self) -> float:
         """Of the outermost pole."""
         return float(np.abs(np.roots(self.a)).max(initial=0))
+
+    def steady(self) -> tuple[float, Array, float]:
+        """A(1), each input's B(1), and the offset: at rest, A(1) y = B(1) u + offset."""
+        na, nb, _ = self.orders
+        *starts, size = accumulate(nb, initial=na)
+        sums = np.add.reduceat(self.theta[:size], starts)
+        return 1 + self.theta[:na].sum(), sums, self.theta[size:].sum()
 
     def drive(self, data: Dataset, u: Array) -> Array:
         """B u + offset."""

@@ -24,20 +24,34 @@ def add_fir(total: Array, signal: Array, b: Array, segments: Indices) -> None:
 @cached_jit
 def all_pole(signal: Array, a: Array, segments: Indices) -> None:
     """Filter by 1/A in place, from a zero state at the start of each (start, stop) segment."""
-    order = len(a) - 1
-    state = np.empty(order + 1)
-    for k in range(len(segments) if order else 0):
-        for j in range(order + 1):
+    size = (len(a) + 2) // 4 * 4  # the order, rounded up
+    c, state = np.zeros(size + 4), np.zeros(size + 4)
+    for j in range(len(a)):
+        c[j] = a[j]
+    a1, a2, a3 = c[1], c[2], c[3]
+    for k in range(len(segments) if size else 0):
+        for j in range(size):
             state[j] = 0.0
-        part, newest = signal[segments[k, 0] : segments[k, 1]], 0.0
-        for n in range(len(part)):
-            # Transposed direct form, with the newest term in a register: it is the one we wait for.
-            value = (part[n] + state[1]) - a[1] * newest
-            for j in range(1, order):
-                state[j] = state[j + 1] - a[j + 1] * newest
-            if abs(value) < 1e-100:  # denormal numbers are slow
-                value = 0.0
-            part[n] = newest = value
+        part = signal[segments[k, 0] : segments[k, 1]]
+        # Transposed direct form, four samples at a time: moving the state is the slow part.
+        for block in range(len(part) // 4):
+            n = 4 * block
+            x0 = part[n] + state[0]
+            x1 = part[n + 1] + state[1] - a1 * x0
+            x2 = part[n + 2] + state[2] - a2 * x0 - a1 * x1
+            x3 = part[n + 3] + state[3] - a3 * x0 - a2 * x1 - a1 * x2
+            if abs(x0) + abs(x1) + abs(x2) + abs(x3) < 1e-100:  # denormal numbers are slow
+                x0 = x1 = x2 = x3 = 0.0
+            part[n], part[n + 1], part[n + 2], part[n + 3] = x0, x1, x2, x3
+            for j in range(size):
+                state[j] = (
+                    state[j + 4] - c[j + 4] * x0 - c[j + 3] * x1 - c[j + 2] * x2 - c[j + 1] * x3
+                )
+        last = part[len(part) // 4 * 4 :]
+        for n in range(len(last)):
+            last[n] += state[n]
+            for j in range(n):
+                last[n] -= c[n - j] * last[j]
 
 
 @register_jitable(fastmath={"reassoc", "contract"})

@@ -52,18 +52,18 @@ def oe_cost(data: Dataset, estimate: Estimate) -> float:
 
 def with_level(estimate: Estimate) -> Estimate:
     """For a start at rest, swap the offset for the output's level, which fits far more easily."""
-    a, b, offset = estimate.orders.polynomials(estimate.theta)
     if estimate.rest is None:
         return estimate
-    return _with_last(estimate, (b.sum(axis=0) @ estimate.rest + offset) / a.sum())
+    a, b, offset = estimate.steady()
+    return _with_last(estimate, (b @ estimate.rest + offset) / a)
 
 
 def with_offset(estimate: Estimate) -> Estimate:
     """Undo `with_level`."""
-    a, b, level = estimate.orders.polynomials(estimate.theta)
     if estimate.rest is None:
         return estimate
-    return _with_last(estimate, a.sum() * level - b.sum(axis=0) @ estimate.rest)
+    a, b, level = estimate.steady()
+    return _with_last(estimate, a * level - b @ estimate.rest)
 
 
 def _with_last(estimate: Estimate, value: float) -> Estimate:

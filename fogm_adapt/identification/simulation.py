@@ -49,19 +49,18 @@ class Start(NamedTuple):
         elif self.inputs != "first":
             u[:] = data.zero[:, None] if self.inputs == "zero" else data.u.mean(1, keepdims=True)
         if self.settled:
-            a, b, offset = estimate.orders.polynomials(estimate.theta)
-            return u, (b.sum(axis=0) @ u + offset) / a.sum()
+            a, b, offset = estimate.steady()
+            return u, (b @ u + offset) / a
         known = data.runs[:, 3]
         return u, data.y[known[np.searchsorted(known, first).clip(max=len(known) - 1)]]
 
     def simulate(self, data: Dataset, estimate: Estimate) -> Array:
         u, y = self.levels(data, estimate)
-        a, b, _ = estimate.orders.polynomials(estimate.theta)
-        lengths = np.diff(data.segments[1:, 0], prepend=0, append=len(data))
-        x = estimate.drive(data, data.u - np.repeat(u, lengths, axis=1))
-        x += np.repeat(b.sum(axis=0) @ u - a.sum() * y, lengths)
-        all_pole(x, a, data.segments)
-        return x + np.repeat(y, lengths)
+        a, b, _ = estimate.steady()
+        x = estimate.drive(data, data.u - data.spread(u))
+        x += data.spread(b @ u - a * y)
+        all_pole(x, estimate.a, data.segments)
+        return x + data.spread(y)
 
 
 STARTS = [Start(u, settled) for settled in (True, False) for u in ("zero", "first", "mean")]
