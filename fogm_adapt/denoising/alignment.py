@@ -1,5 +1,6 @@
 """Finding how much later the primary hears the reference, and how fast that delay grows."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,6 +87,36 @@ def find_delay(
     return guess - steps * hop - hop // 2 + near.start + int(curve[near].argmax()), bool(clear)
 
 
+def rough_delay(
+    d: np.ndarray, start: int, x: Track, guess: int, reach: int, block: int
+) -> tuple[int, bool]:
+    """Like `find_delay`, where drift has smeared its peak away; near enough for `find_drift`.
+
+    A bin's phase turns from one frame to the next alike in d and x, whatever the room. Drift adds
+    the same small shift to each turn, so the whole stretch adds up.
+    """
+    length = _frame_length(DRIFT_BLOCKS, block, len(d) // 8)
+    hop = length // 2
+    steps = min(round(reach / hop), MOST_STEPS * DELAY_BLOCKS // DRIFT_BLOCKS)
+    if len(d) < 4 * length:
+        return guess, False
+    size = fft.next_fast_len(len(d) // hop + 2 * steps)
+
+    def turns(signal: np.ndarray) -> np.ndarray:
+        phases = _phases(signal, length)[:, ::2]
+        products = phases[2:] * phases[:-2].conj()
+        return fft.fft(products - products.mean(axis=0), size, axis=0)  # a tone's turn is steady
+
+    first = start - guess - steps * hop
+    cross = turns(x.read(first, first + len(d) + 2 * steps * hop)) * turns(d).conj()
+    sums = fft.ifft(cross, axis=0, overwrite_x=True)[: 2 * steps + 1]
+    widest = math.ceil(SEARCHED_DRIFT * length)
+    agreement = fft.irfft(sums)[:, np.arange(-widest, widest + 1)].max(axis=1)
+    best = int(agreement.argmax())
+    chance = np.linalg.norm(sums[best]) * math.sqrt(2) / hop  # the deviation at random phases
+    return guess + (steps - best) * hop, bool(agreement[best] > CLEAR_DELAY * chance)
+
+
 def find_drift(
     d: np.ndarray, start: int, x: Track, delay: int, block: int, given: float | None
 ) -> tuple[Alignment, bool]:
@@ -120,7 +151,7 @@ def find_drift(
         places = np.rint(np.outer(turns[::4] * size, drifts)).astype(int) % size
         heights = _height(np.take_along_axis(rates, places, axis=1).sum(axis=0))
         best = drifts[heights.argmax()]
-        if clear := bool(heights.max() > CLEAR_DRIFT and abs(best) <= SEARCHED_DRIFT):
+        if clear := bool(heights.max() > CLEAR_DRIFT and abs(best) <= SEARCHED_DRIFT + spacing):
             for span in (spacing / 2, spacing / 8):  # the top of a parabola through three points
                 low, mid, high = (np.linalg.norm(summed(best + k * span)) for k in (-1, 0, 1))
                 best += span * np.clip((high - low) / max(4 * mid - 2 * (low + high), 1e-9), -2, 2)

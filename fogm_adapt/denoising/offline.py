@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fogm_adapt.denoising.alignment import SLIGHT_SHIFT, Alignment, find_delay, find_drift
+from fogm_adapt.denoising.alignment import (
+    SLIGHT_SHIFT,
+    Alignment,
+    find_delay,
+    find_drift,
+    rough_delay,
+)
 from fogm_adapt.denoising.blend import blend, level_db
 from fogm_adapt.denoising.levels import Unit, offset
 from fogm_adapt.denoising.result import Findings
@@ -106,10 +112,13 @@ class OfflineCanceller:
     def _measure(self, index: int, reach: int) -> tuple[Alignment | None, bool]:
         """One reference's alignment, if its delay is clear, and whether its drift is clear too."""
         x, settings = self._references[index], self._settings
-        delay = round(self._plan.alignments[index].at(self._start + len(self._d) / 2))
+        delay = guess = round(self._plan.alignments[index].at(self._start + len(self._d) / 2))
         if settings.delay is None:
-            delay, clear = find_delay(self._d, self._start, x, delay, reach, self._block)
-            if not clear:
+            for search in (find_delay, rough_delay):
+                delay, clear = search(self._d, self._start, x, guess, reach, self._block)
+                if clear:
+                    break
+            else:
                 return None, False
         given = None if settings.drift_ppm is None else settings.drift_ppm * 1e-6
         found, clear = find_drift(self._d, self._start, x, delay, self._block, given)

@@ -47,6 +47,17 @@ def test_drift_is_found_and_undone(rng, room, below, ppm, seconds):
     assert below(noise, result.audio - hiss) > 35
 
 
+@pytest.mark.parametrize(("ppm", "delay", "seconds"), [(450, 43_000, 50), (-1000, -8000, 20)])
+def test_strong_drift_does_not_hide_the_delay(rng, below, shifted, ppm, delay, seconds):
+    x = sosfilt(butter(8, 0.7, output="sos"), rng.standard_normal(16_000 * seconds))
+    path = rng.standard_normal(2000) * np.exp(-np.arange(2000) / 600)  # no direct sound to go by
+    noise = shifted(drifted(fftconvolve(x, path)[: x.size], ppm), delay)
+    hiss = 0.3 * noise.std() * rng.standard_normal(x.size)
+    result = fa.denoise(noise + hiss, x)
+    assert result.drift_ppm == pytest.approx(ppm, abs=2)
+    assert below(noise[48_000:-48_000], (result.audio - hiss)[48_000:-48_000]) > 22
+
+
 def test_a_delay_that_jumps_is_found_again(rng, below, shifted):
     x = rng.standard_normal(160_000)
     noise = np.where(np.arange(x.size) < 70_000, shifted(x, 40), shifted(x, 3000))
