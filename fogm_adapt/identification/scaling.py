@@ -13,7 +13,10 @@ from fogm_adapt.models.arrays import Array
 
 _DUST = 1e-13  # a scaled coefficient this small is rounding error
 # What loggers and meters write for a missing reading.
-_SENTINELS = (-999, -999.9, -999.25, -9999, -99999, -999999, -32768, 9.9e37, 9.91e37, -9.9e37)
+_NO_READING = (-999, -999.9, -999.25, -9999, -99999, -999999, -32768, 9.9e37, 9.91e37, -9.9e37)
+# These are as often a true full scale, so they count as missing only where they are rare.
+_FULL_SCALE = (999.9, 9999, 99999, 999999, 32767, 65535)
+_SENTINELS = _NO_READING + _FULL_SCALE
 
 
 class Scaling(NamedTuple):
@@ -90,11 +93,14 @@ def _standardise(
 
 
 def _present(source: Array) -> Mask:
-    """Finite, and not a sentinel that lies far from all other values."""
+    """Finite, and not a sentinel that lies apart from all other values."""
     finite, suspect = np.isfinite(source), np.isin(source, _SENTINELS)
     others = source[finite & ~suspect]
     if len(others) and (span := np.ptp(others)):
-        finite &= ~suspect | (np.abs(source - others.mean()) < 2 * span)
+        beyond = np.maximum(others.min() - source, source - others.max()) / span
+        if suspect.mean() < 0.05:
+            return finite & ~(suspect & (beyond > 0.1))
+        return finite & ~(np.isin(source, _NO_READING) & (beyond > 1))
     return finite
 
 

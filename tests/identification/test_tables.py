@@ -28,6 +28,10 @@ def inserted(line):
     return "\n".join([HEADER, *ROWS[:20], line, *ROWS[20:]])
 
 
+def noted(note, *rows):
+    return "\n".join([HEADER + ",note", *(f"{x},{note * (n in rows)}" for n, x in enumerate(ROWS))])
+
+
 def stamped(form, header=HEADER):
     stamps = pd.date_range("2024-02-01 23:50", periods=60, freq="30s").strftime(form)
     return "\n".join(
@@ -64,7 +68,15 @@ FORMS = {
     "time of day": stamped("%H:%M:%S"),
     "date and time": stamped("%d/%m/%Y,%H:%M:%S", "date," + HEADER),
     "aligned dates": stamped("%Y-%m-%d %H:%M:%S").replace(",", " "),
-    **{x: CLEAN.encode(x) for x in ("utf-8-sig", "utf-16", "cp1252")},
+    "line break in the first row": noted('"started\nby Ann"', 0),
+    "line breaks in notes": noted('"a ""b""\r\n\r\n2 valves, shut"', 0, 1, 30, 59),
+    "line breaks in the header": CLEAN.replace(HEADER, 'time,"heater\n(W)","température\n(°C)"'),
+    "line break in a title": '"Rig 7\nrun 2",,\n' + CLEAN,
+    "open quote in a title": '"Rig 7\n' + CLEAN.replace("heater", '"heater"'),
+    "padded with zero bytes": CLEAN + "\0" * 500,
+    "inches": noted('2" pipe', 0, 30),
+    "cut off in the last row": noted("ok", *range(60)) + "\n1800,5.25,20",
+    **{x: CLEAN.encode(x) for x in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
 }
 
 
@@ -101,6 +113,8 @@ def test_a_file_with_no_header_keeps_its_first_row(tmp_path, encoding):
         (inserted("600,5 kW,1"), "'5 kW' in data row 21"),
         (inserted('600,"1,5",1'), "'1,5' in data row 21"),
         (inserted("600,1,2,3,4"), "do not line up"),
+        (noted('"', 20, 21), "quote .* in data row 21 runs on"),
+        (noted('"open', 20, 40), "quote .* in data row 21 runs on"),
         ("heater\ty\n1,234\t5\n2,345\t6\n1,500\t7\n", "decimals or thousands"),
         (b"PK\3\4" + bytes(range(256)), "not a table"),
     ],
@@ -109,6 +123,32 @@ def test_a_file_with_no_header_keeps_its_first_row(tmp_path, encoding):
 def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(fa.InputError, match=cause):
         read_table(saved(tmp_path, content)).column("heater")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("names", [["°C", "µm", "€"], ["Señal", "Vazão", "Höhe"]])
+@pytest.mark.parametrize("shift", range(3))  # a long file's first part may end inside a character
+def test_accents_survive(tmp_path, encoding, names, shift):
+    text = " " * shift + ",".join(names) + "\n" + "1°,2°,3°\n" * 30_000
+    assert read_table(saved(tmp_path, text.encode(encoding))).names == names
+
+
+def test_another_code_page_is_read_by_number(tmp_path):
+    text = CLEAN.replace(HEADER, "時間,流量、入口,温度")
+    assert_allclose(read_table(saved(tmp_path, text.encode("cp932"))).column(2), U)
+
+
+@pytest.mark.parametrize("mark", [-999.9, -9999, 32767, 65535])
+def test_a_loggers_mark_for_no_reading_is_missing(command, write_log, assert_plant, mark):
+    y = np.where(np.isin(np.arange(60), [9, 40]), mark, Y)
+    result = command(write_log(u=U, y=y), *GIVEN).json
+    assert_plant(result["a"], result["b"])
+    assert result["dropped_rows"] == 2
+
+
+def test_an_input_often_at_full_scale_is_kept(plant, rng):
+    u = rng.choice([0, 1000, 65535], 100)
+    assert fa.identify(u, plant(u), na=1, nb=1, nk=1, method="arx").dropped_rows == 0
 
 
 def test_pandas_numbering_of_columns_is_not_a_row(tmp_path):
