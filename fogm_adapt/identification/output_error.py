@@ -66,7 +66,7 @@ def with_offset(estimate: Estimate) -> Estimate:
     return _with_last(estimate, a * level - b @ estimate.rest)
 
 
-def _with_last(estimate: Estimate, value: float) -> Estimate:
+def _with_last(estimate: Estimate, value: Array | float) -> Estimate:
     theta = estimate.theta.copy()
     theta[estimate.orders.size :] = value
     return estimate._replace(theta=theta)

@@ -70,6 +70,7 @@ class OutputFit:
         self.estimator = ESTIMATORS[estimate.method]
         self.dropped_rows = len(data) - int(np.count_nonzero(data.known))
         self._data, self._scaling, self._estimate = data, scaling, estimate
+        self._place = records.place
         with np.errstate(all="ignore"):
             inputs, level = best_start(data, estimate).levels(data, estimate)
             self.model = LinearModel(
@@ -116,12 +117,12 @@ class OutputFit:
         return check_residuals(self._excerpt[0], self._residuals)
 
     @cached_property
-    def outlier(self) -> int | None:
-        """The row, from 0, of a glitch: one prediction error that outweighs a third of all."""
+    def outlier(self) -> tuple[int, int] | None:
+        """The record and row, from 0, of a prediction error that outweighs a third of all."""
         squares = np.nan_to_num(self._residuals) ** 2
         worst = int(np.argmax(squares > squares.max() / 5))
         glitch = len(squares) > 100 and squares.max() > max(squares.sum() / 3, 0.01)
-        return int(self.held_out.rows[worst]) if glitch else None
+        return self._place(self.held_out.rows[worst]) if glitch else None
 
     @cached_property
     def _excerpt(self) -> tuple[Dataset, list[slice]]:

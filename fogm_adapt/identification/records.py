@@ -23,16 +23,27 @@ class Records:
     u: Array
     y: Array
     breaks: Indices  # the rows that start a record or follow a gap in time
-    n_records: int
+    sources: tuple[range | Indices, ...]  # for each record, where its rows stood as given
     sample_time: float | None
     time_unit: str
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
 
+    @property
+    def n_records(self) -> int:
+        return len(self.sources)
+
+    def place(self, row: int) -> tuple[int, int]:
+        """The record that a row came from, and its row there as given; both from 0."""
+        starts = np.cumsum([0, *map(len, self.sources)])
+        record = int(np.searchsorted(starts, row, "right")) - 1
+        return record, int(self.sources[record][row - starts[record]])
+
 
 class _Record(NamedTuple):
     u: Array
     y: Array
+    rows: range | Indices
     breaks: Indices
     sample_time: float | None = None
     dated: bool = False
@@ -59,7 +70,7 @@ def gather(u: Any, y: Any, time: Any, sample_time: float | None, time_unit: str)
         records[0].u if len(records) == 1 else np.concatenate([record.u for record in records]),
         records[0].y if len(records) == 1 else np.concatenate([record.y for record in records]),
         np.sort(np.concatenate(breaks)),
-        len(records),
+        tuple(record.rows for record in records),
         sum(steps) / len(steps) if steps else None,
         time_unit or "s" * any(record.dated for record in records),
         input_names,
@@ -94,21 +105,23 @@ def _record(u: Any, y: Any, time: Any) -> _Record:
         )
     if len(inputs) < 2:
         raise InputError(f"too few samples: u has shape {np.shape(u)}, and time goes first")
+    rows: range | Indices = range(len(inputs))
     only_counts = False
     if time is None and (index := _index(u, y)) is not None:
         time, only_counts = index, index.dtype.kind in "iu"  # row numbers show gaps, but no time
     if time is None:
-        return _Record(inputs, outputs, np.empty(0, np.int64))
+        return _Record(inputs, outputs, rows, np.empty(0, np.int64))
     dated, time = is_dated(time), seconds(time)
     if len(time) != len(inputs):
         raise InputError(f"time has {len(time):,} stamps for {len(inputs):,} samples")
     if not (used := np.isfinite(time)).all():  # a row with nothing in it is no sample
         used |= np.isfinite(inputs).any(axis=1) | np.isfinite(outputs).any(axis=1)
         inputs, outputs, time = inputs[used], outputs[used], time[used]
+        rows = np.flatnonzero(used)
     if not only_counts and runs_backwards(time):
-        inputs, outputs, time = inputs[::-1], outputs[::-1], time[::-1]
+        inputs, outputs, time, rows = inputs[::-1], outputs[::-1], time[::-1], rows[::-1]
     step, breaks = find_timing(time)
-    return _Record(inputs, outputs, breaks, None if only_counts else step, dated)
+    return _Record(inputs, outputs, rows, breaks, None if only_counts else step, dated)
 
 
 def _index(u: Any, y: Any) -> Any:

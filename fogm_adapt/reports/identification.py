@@ -23,11 +23,11 @@ def summary(fit: Identification) -> str:
     step = f"{model.sample_time:.5g} {fit.time_unit}" if model.sample_time else "not given"
     inputs = zip(symbols("u", model.n_inputs), model.input_names, strict=True)
     head = [("Data", rows), ("Sample time", step), *((f"Input {x}", name) for x, name in inputs)]
-    blocks = [head, *(list(_output_lines(output, fit.time_unit)) for output in fit.outputs)]
+    blocks = [head, *(list(_output_lines(output, fit)) for output in fit.outputs)]
     return "\n\n".join("\n".join(_line(*line) for line in block) for block in blocks)
 
 
-def notes(output: OutputFit) -> Iterator[str]:
+def notes(output: OutputFit, n_records: int) -> Iterator[str]:
     """What the reader should know before trusting the model."""
     model, check = output.model, output.residual_check
     radius = np.abs(model.poles).max(initial=0)
@@ -41,8 +41,10 @@ def notes(output: OutputFit) -> Iterator[str]:
             "be wrong or swapped, or the plant may be nonlinear, or integrate under feedback."
         )
     if output.outlier is not None:
+        record, row = output.outlier
+        where = f" of record {record + 1}" * (n_records > 1)
         yield (
-            f"Data row {output.outlier + 1:,} is far from the model and dominates the fit. "
+            f"Data row {row + 1:,}{where} is far from the model and dominates the fit. "
             "If it is a glitch, empty that cell."
         )
     if check.feedback:
@@ -52,14 +54,14 @@ def notes(output: OutputFit) -> Iterator[str]:
         )
 
 
-def _output_lines(output: OutputFit, unit: str) -> Iterator[tuple[str, str]]:
+def _output_lines(output: OutputFit, fit: Identification) -> Iterator[tuple[str, str]]:
     model, errors, check = output.model, output.standard_errors, output.residual_check
     inputs = symbols("u", model.n_inputs)
     yield "Output y", output.name
     yield "Model", model.equation
     orders = f"na = {model.na}, nb = {model.nb}, nk = {model.nk}"
     if model.sample_time and model.n_inputs == 1:
-        orders += f" (a delay of {model.nk * model.sample_time:.4g} {unit}".rstrip() + ")"
+        orders += f" (a delay of {model.nk * model.sample_time:.4g} {fit.time_unit}".rstrip() + ")"
     yield "Orders", orders
     yield "Estimator", output.estimator
     if output.dropped_rows:
@@ -81,7 +83,7 @@ def _output_lines(output: OutputFit, unit: str) -> Iterator[tuple[str, str]]:
         yield "Zeros" if len(inputs) == 1 else f"Zeros of {x}", _roots(zeros)
     for n, text in enumerate(_coefficients(output)):
         yield "" if n else "Coefficients", text
-    for note in notes(output):
+    for note in notes(output, fit.n_records):
         yield "Note", note
 
 

@@ -12,7 +12,7 @@ _HISTORY_POINTS = 500
 
 
 def as_dict(fit: Identification) -> dict[str, Any]:
-    outputs = [_output(output) for output in fit.outputs]
+    outputs = [_output(output, fit.n_records) for output in fit.outputs]
     record = {
         "input_names": fit.model.input_names,
         "sample_time": fit.model.sample_time,
@@ -24,7 +24,7 @@ def as_dict(fit: Identification) -> dict[str, Any]:
     return _plain((outputs[0] if len(outputs) == 1 else {"outputs": outputs}) | record)
 
 
-def _output(output: OutputFit) -> dict[str, Any]:
+def _output(output: OutputFit, n_records: int) -> dict[str, Any]:
     model, errors, check = output.model, output.standard_errors, output.residual_check
     history = output.history
     stride = 1 if history is None else -(-len(history.rows) // _HISTORY_POINTS)
@@ -39,7 +39,7 @@ def _output(output: OutputFit) -> dict[str, Any]:
         "standard_errors": errors and errors._asdict(),
         "residual_check": verdicts | check._asdict(),
         "history": history and {k: v[::-stride][::-1] for k, v in history._asdict().items()},
-        "notes": list(notes(output)),
+        "notes": list(notes(output, n_records)),
     }
 
 

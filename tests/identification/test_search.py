@@ -94,6 +94,10 @@ def test_a_sentinel_is_a_missing_cell_and_a_glitch_is_named(rng, plant, assert_p
     assert fit.dropped_rows == 1
     y[200] = 85
     assert "Data row 201 is far from the model" in fa.identify(u, y).summary()
+    newest_first = fa.identify(u[::-1], y[::-1], time=np.arange(500.0)[::-1])
+    assert "Data row 300 is far" in newest_first.summary()
+    two = fa.identify([u[:150], u[150:]], [y[:150], y[150:]])
+    assert "Data row 51 of record 2 is far" in two.summary()
 
 
 @pytest.mark.parametrize("order", [1, -1])
