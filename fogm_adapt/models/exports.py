@@ -19,7 +19,7 @@ def powers_of_z(b: Array, a: Array) -> Fraction:
 
 def scipy_system(rows: Sequence[Sequence[Fraction]], sample_time: float | None) -> Any:
     """A dlti from one fraction for each output and input; a row shares its denominator."""
-    from scipy import linalg, signal
+    from scipy import signal
 
     dt = sample_time or True
     if len(rows) == len(rows[0]) == 1:
@@ -27,10 +27,14 @@ def scipy_system(rows: Sequence[Sequence[Fraction]], sample_time: float | None) 
         system = signal.dlti([1.0], [1.0], dt=dt)
         system.num, system.den = rows[0][0]
         return system
+    return signal.dlti(*_state_space(rows), dt=dt)
+
+
+def _state_space(rows: Sequence[Sequence[Fraction]]) -> tuple[Array, Array, Array, Array]:
+    from scipy.linalg import block_diag
+
     a, b, c, d = zip(*map(_observer_form, rows), strict=True)
-    return signal.dlti(
-        linalg.block_diag(*a), np.vstack(b), linalg.block_diag(*c), np.vstack(d), dt=dt
-    )
+    return block_diag(*a), np.vstack(b), block_diag(*c), np.vstack(d)
 
 
 def _observer_form(row: Sequence[Fraction]) -> tuple[Array, Array, Array, Array]:
@@ -43,11 +47,12 @@ def _observer_form(row: Sequence[Fraction]) -> tuple[Array, Array, Array, Array]
 
 
 def control_system(rows: Sequence[Sequence[Fraction]], sample_time: float | None) -> Any:
-    """A control.TransferFunction from one fraction for each output and input."""
+    """A python-control system from one fraction for each output and input."""
     try:
         import control
     except ImportError as error:
         raise ImportError('to_control() needs: pip install "fogm-adapt[control]"') from error
-    numerators = [[b for b, _ in row] for row in rows]
-    denominators = [[a for _, a in row] for row in rows]
-    return control.tf(numerators, denominators, sample_time or True)
+    if len(rows) == len(rows[0]) == 1:
+        return control.tf(*rows[0][0], sample_time or True)
+    # python-control cannot simulate a matrix of transfer functions without Slycot.
+    return control.ss(*_state_space(rows), sample_time or True)

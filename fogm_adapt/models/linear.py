@@ -198,7 +198,7 @@ class LinearModel:
         return exports.scipy_system([self.fractions()], self.sample_time)
 
     def to_control(self) -> Any:
-        """A `control.TransferFunction` without the offset. Needs the `control` extra."""
+        """As `to_scipy`, for python-control. Needs the `control` extra."""
         return exports.control_system([self.fractions()], self.sample_time)
 
     def to_dict(self) -> dict[str, Any]:

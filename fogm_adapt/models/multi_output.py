@@ -62,7 +62,7 @@ class MultiOutputModel:
         return exports.scipy_system([model.fractions() for model in self], self.sample_time)
 
     def to_control(self) -> Any:
-        """A `control.TransferFunction` without the offsets. Needs the `control` extra."""
+        """A `control.StateSpace` without the offsets. Needs the `control` extra."""
         return exports.control_system([model.fractions() for model in self], self.sample_time)
 
     def save(self, path: PathLike) -> None:

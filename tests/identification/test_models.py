@@ -110,3 +110,13 @@ def test_a_damaged_file_is_refused(tmp_path, text, cause):
     (tmp_path / "model.json").write_text(text)
     with pytest.raises(fa.InputError, match=cause):
         fa.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("a", [[1, -0.8], [1]])
+def test_python_control_simulates_several_inputs_and_outputs(rng, a):
+    control = pytest.importorskip("control")
+    gains = fa.LinearModel([1], [[2, 3]])
+    model = fa.MultiOutputModel([fa.LinearModel(a, [[0, 1], [0, 0], [0.5, -2]]), gains])
+    u = rng.standard_normal((30, 2))
+    response = control.forced_response(model.to_control(), inputs=u.T)
+    np.testing.assert_allclose(response.outputs.T, model.simulate(u), atol=1e-12)
