@@ -14,12 +14,13 @@ from fogm_adapt.storage import PathLike
 
 _POINTS = 20_000
 _LEGEND = {"fontsize": "small", "loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+_SINGULAR = {"samples": "sample", "log units": "log unit"}
 
 
 def plot_identification(fit: Identification, path: PathLike | None) -> Figure:
     tracked = fit.outputs[0].history is not None
     figure = new_figure(12, (7.5 + 2.5 * tracked) * len(fit.outputs), path)
-    unit = literal(fit.time_unit or "the log's unit") if fit.model.sample_time else "samples"
+    unit = literal(fit.time_unit or "log units") if fit.model.sample_time else "samples"
     closed = ", gaps closed up" if fit.n_gaps or fit.n_records > 1 else ""
     panels = figure.subfigures(len(fit.outputs), squeeze=False)[:, 0]
     for panel, output in zip(panels, fit.outputs, strict=True):
@@ -108,7 +109,7 @@ def _draw_bode(gain: Axes, phase: Axes, model: LinearModel, rows: int, unit: str
     # A long delay turns the phase too fast to unwrap, so it is taken out and put back.
     delay = 2 * np.pi * np.outer(frequencies * (model.sample_time or 1), model.nk)
     angle = np.unwrap(np.angle(response * np.exp(1j * delay)), axis=0) - delay
-    per = "Hz" if unit == "s" else f"cycles per {'sample' if unit == 'samples' else unit}"
+    per = "Hz" if unit == "s" else f"cycles per {_SINGULAR.get(unit, unit)}"
     gain.semilogx(frequencies, 20 * np.log10(np.abs(response) + 1e-300))
     gain.set(title="Frequency response", xlabel=f"Frequency ({per})", ylabel="Gain (dB)")
     phase.semilogx(frequencies, np.degrees(angle))

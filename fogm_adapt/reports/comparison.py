@@ -25,6 +25,8 @@ def _by_rule(result: Comparison) -> list[str]:
         means = _db(rule.removed_db, "-"), _db(rule.gain_db)
         diverged = f"{rule.diverged:.0f} of {rule.runs:.0f}"
         rows.append([str(label), *means, interval, _db(rule.worst_db), diverged])
+    if result.summary["runs"].max() == 1:  # one run has no spread
+        return aligned([row[:3] for row in rows], "<>>")
     return aligned(rows, "<>>>>>")
 
 

@@ -163,3 +163,9 @@ def test_in_each_named_record_x_helps_to_explain_d(name, recording):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(fa.InputError, match=message):
         fa.compare(**arguments)
+
+
+def test_a_single_run_is_reported_without_a_spread():
+    x = np.random.default_rng(0).standard_normal(2000)
+    report = str(fa.compare(x=x, d=0.5 * x, n_taps=4, rules=["nlms"]))
+    assert report.splitlines()[0].endswith("Over NLMS, dB")
