@@ -6,7 +6,7 @@ import numpy as np
 
 from fogm_adapt.core.port import LEARN, MISSING, STEP
 from fogm_adapt.core.state import Array, State, counter
-from fogm_adapt.structures.frequency_domain.partitions import copy
+from fogm_adapt.structures.frequency_domain.arrays import copy
 
 
 class BlockLoop(State):

@@ -6,8 +6,9 @@ import numpy as np
 
 from fogm_adapt.core.simd import lanes, load, splat, store, total
 from fogm_adapt.core.state import Array, State
+from fogm_adapt.structures.frequency_domain.arrays import multiply
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
-from fogm_adapt.structures.frequency_domain.transform import forward, get, inverse, multiply, put
+from fogm_adapt.structures.frequency_domain.transform import forward, get, inverse, put
 
 # Clock errors, in samples for each sample
 TYPICAL = 1e-4

@@ -6,7 +6,7 @@ import numpy as np
 
 from fogm_adapt.core.simd import lanes, load, splat, total
 from fogm_adapt.core.state import Array, State, counter
-from fogm_adapt.structures.frequency_domain.transform import shared
+from fogm_adapt.structures.frequency_domain.arrays import shared
 
 HEARING = 256  # samples that are judged together
 EMPHASIS = 0.95

@@ -7,18 +7,16 @@ import numpy as np
 from fogm_adapt.core.simd import lanes, load, minimum, splat, sqrt, store, total
 from fogm_adapt.core.state import Array, State, counter
 from fogm_adapt.rules.fogm import FOGM
+from fogm_adapt.structures.frequency_domain.arrays import append, copy, fill, mean_square, multiply
 from fogm_adapt.structures.frequency_domain.clock import Clock
 from fogm_adapt.structures.frequency_domain.guard import MOST, Guard
-from fogm_adapt.structures.frequency_domain.partitions import Partitions, append, copy
+from fogm_adapt.structures.frequency_domain.partitions import Partitions
 from fogm_adapt.structures.frequency_domain.prior import OWN, Prior
 from fogm_adapt.structures.frequency_domain.transform import (
     SECTORS,
     add_product,
-    fill,
     forward,
     get,
-    mean_square,
-    multiply,
     power,
     put,
     reshape,

@@ -8,15 +8,9 @@ from fogm_adapt.core.simd import lanes, load, maximum, splat, store, total
 from fogm_adapt.core.state import Array, State
 from fogm_adapt.rules.level import RunningMean
 from fogm_adapt.rules.nlms import NLMS
-from fogm_adapt.structures.frequency_domain.partitions import Partitions, copy
-from fogm_adapt.structures.frequency_domain.transform import (
-    fill,
-    forward,
-    get,
-    mean_square,
-    power,
-    put,
-)
+from fogm_adapt.structures.frequency_domain.arrays import copy, fill, mean_square
+from fogm_adapt.structures.frequency_domain.partitions import Partitions
+from fogm_adapt.structures.frequency_domain.transform import forward, get, power, put
 
 FLOOR = 0.03  # no bin's energy counts as less than this share of the long-run mean
 LEVEL_LENGTHS = 4  # the long run, in filter lengths

@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from fogm_adapt.core.simd import lanes, load, store
+from fogm_adapt.core.simd import lanes
 from fogm_adapt.core.state import Array, State, counter
+from fogm_adapt.structures.frequency_domain.arrays import append, fill, multiply
 from fogm_adapt.structures.frequency_domain.transform import (
     Transform,
     add_product,
-    fill,
     forward,
     inverse,
-    multiply,
     reshape,
-    shared,
 )
 
 
@@ -69,24 +67,6 @@ class Partitions(State):
     def constrain(self, spectrum: Array, row: int) -> None:
         """Cut a spectrum back to the taps that this row owns."""
         reshape(self.transform, spectrum, self.cuts[int(row % self.count == self.count - 1)])
-
-
-@shared
-def append(frame: Array, length: int, block: Array) -> None:
-    """Drop a block from the start of the frame's first `length` samples, and append `block`."""
-    kept = length - block.size
-    whole = kept - kept % lanes(frame)
-    for i in range(0, whole, lanes(frame)):
-        store(frame, i, load(frame, i + block.size))
-    for i in range(whole, kept):
-        frame[i] = frame[i + block.size]
-    copy(block, frame[kept:])
-
-
-@shared
-def copy(source: Array, target: Array) -> None:
-    for i in range(source.size):
-        target[i] = source[i]
 
 
 def _twist_and_order(transform: Transform) -> tuple[Array, Array]:

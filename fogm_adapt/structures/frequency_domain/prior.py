@@ -6,8 +6,9 @@ import numpy as np
 
 from fogm_adapt.core.simd import lanes, load, store
 from fogm_adapt.core.state import Array, State
+from fogm_adapt.structures.frequency_domain.arrays import mean_square
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
-from fogm_adapt.structures.frequency_domain.transform import get, mean_square, put
+from fogm_adapt.structures.frequency_domain.transform import get, put
 
 PRIOR = 0.16  # the path's variance, relative to power(d) / power(x)
 DECAY = 4.6  # nepers of power over the filter's length

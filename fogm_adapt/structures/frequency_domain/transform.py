@@ -8,19 +8,16 @@ its sign. A spectrum is N reals: the real parts, then the imaginary ones, in the
 
 from typing import Any
 
-import numba
 import numpy as np
 
-from fogm_adapt.core.cache import LEAN, inlined
-from fogm_adapt.core.simd import lanes, load, splat, store, total
+from fogm_adapt.core.cache import inlined
+from fogm_adapt.core.simd import lanes, load, store
 from fogm_adapt.core.state import Array, State
+from fogm_adapt.structures.frequency_domain.arrays import multiply, shared
 from fogm_adapt.structures.frequency_domain.shuffles import deinterleave, interleave
 
 SECTORS = 16
 """Bins whose indices agree modulo this share one sector of the unit circle."""
-
-# Whole loops are called, not inlined: a copy at each use would double the time to compile.
-shared = numba.njit(forceinline=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **LEAN)
 
 
 class Transform(State):
@@ -131,19 +128,6 @@ def reshape(plan: Transform, spectrum: Array, mask: Array) -> None:
     forward(plan, spectrum, spectrum)
 
 
-@shared
-def multiply(first: Array, second: Array, product: Array) -> None:
-    for i in range(0, product.size, lanes(product)):
-        store(product, i, load(first, i) * load(second, i))
-
-
-@shared
-def fill(array: Array, value: float) -> None:
-    """Set every element of an array of whole vectors."""
-    for i in range(0, array.size, lanes(array)):
-        store(array, i, value)
-
-
 @inlined
 def get(spectrum: Array, k: int) -> tuple[Any, Any]:
     """The real and imaginary parts of a vector of bins."""
@@ -166,15 +150,3 @@ def power(spectrum: Array, k: int) -> Any:
 def add_product(first: Array, second: Array, sums: Array, k: int) -> None:
     (a, b), (c, d), (real, imag) = get(first, k), get(second, k), get(sums, k)
     put(sums, k, real + a * c - b * d, imag + a * d + b * c)
-
-
-@shared
-def mean_square(samples: Array) -> float:
-    whole = samples.size - samples.size % lanes(samples)
-    squares = splat(samples, 0)
-    for i in range(0, whole, lanes(samples)):
-        squares += load(samples, i) * load(samples, i)
-    energy = np.float64(total(squares))
-    for i in range(whole, samples.size):
-        energy += samples[i] * samples[i]
-    return energy / samples.size

@@ -8,8 +8,9 @@ from fogm_adapt.core.simd import lanes, load, store
 from fogm_adapt.core.state import Array, State
 from fogm_adapt.rules.fogm import FOGM
 from fogm_adapt.rules.law import fractional_gain
+from fogm_adapt.structures.frequency_domain.arrays import fill
 from fogm_adapt.structures.frequency_domain.partitions import Partitions
-from fogm_adapt.structures.frequency_domain.transform import SECTORS, fill, get, put
+from fogm_adapt.structures.frequency_domain.transform import SECTORS, get, put
 
 RHO = 3.9
 UNIT = 1.6  # the travel of settled weights; above 1 because frames overlap
