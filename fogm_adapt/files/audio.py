@@ -33,7 +33,7 @@ class AudioReader(soundfile.SoundFile):
             except soundfile.LibsndfileError as error:
                 raise InputError(
                     f"{self.path} is damaged after {position / self.samplerate:.1f} s: "
-                    f"{error.error_string}"
+                    + reason(error)
                 ) from error
             if not len(block):
                 break
@@ -67,7 +67,11 @@ def _why_unreadable(path: Path, error: soundfile.LibsndfileError) -> str:
     if path.suffix.lower() in FOREIGN_SUFFIXES:
         kind = path.suffix[1:].upper()
         return f"{kind} is not supported; convert it to WAV or FLAC first, with ffmpeg for example"
-    return f"it is not a sound file that libsndfile can read ({error.error_string.rstrip('.')})"
+    return f"it is not a sound file that libsndfile can read ({reason(error)})"
+
+
+def reason(error: soundfile.LibsndfileError) -> str:
+    return error.error_string.removeprefix("Error : ").rstrip(".")
 
 
 def read_audio(path: PathLike) -> tuple[np.ndarray, int]:

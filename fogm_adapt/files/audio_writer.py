@@ -9,7 +9,7 @@ import soundfile
 from numpy.typing import ArrayLike
 
 from fogm_adapt.errors import InputError
-from fogm_adapt.files.audio import BLOCK_FRAMES, open_audio
+from fogm_adapt.files.audio import BLOCK_FRAMES, open_audio, reason
 from fogm_adapt.storage import PathLike, atomic_path
 
 # Headers of WAV and AIFF count bytes in 32 bits, and libsndfile overflows them without an error.
@@ -54,7 +54,11 @@ class AudioWriter:
 
     def __init__(self, path: Path, rate: int, channels: int, container: str, subtype: str) -> None:
         self._path = path
-        self._file = soundfile.SoundFile(path, "w", rate, channels, subtype, format=container)
+        # At their usual setting, lossy codecs add noise only about 22 dB below the signal.
+        level = 0 if subtype in LOSSY.values() else None
+        self._file = soundfile.SoundFile(
+            path, "w", rate, channels, subtype, format=container, compression_level=level
+        )
         self._frames = 0
         self.widened = False
         self.clipped = 0
@@ -126,7 +130,7 @@ def create_audio(
         except soundfile.LibsndfileError as error:
             raise InputError(
                 f"cannot write {path} with {channels} channel(s) at {sample_rate:g} Hz: "
-                f"{error.error_string}"
+                + reason(error)
             ) from error
         try:
             yield writer
