@@ -1,5 +1,6 @@
 """`fogm-adapt denoise`: recordings in, clean recordings out."""
 
+import os
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,8 +16,14 @@ _FOUND = "Found from the data if not given."
 
 def denoise(
     noisy: Annotated[list[Path], Argument(help="Sound files, sensor tables, or folders of them.")],
-    output: Annotated[
-        Path, Option("--output", "-o", help="The file to write; for several inputs, a folder.")
+    destination: Annotated[
+        str,  # a Path would drop the slash that marks a new folder
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="The file to write; for several inputs, a folder.",
+        ),
     ],
     reference: Annotated[
         list[Path] | None,
@@ -74,7 +81,13 @@ def denoise(
         "sample_rate": sample_rate,
         "decimal": decimal,
     }
-    if len(noisy) > 1 or noisy[0].is_dir() or output.is_dir():
+    output = Path(destination)
+    if (
+        len(noisy) > 1
+        or noisy[0].is_dir()
+        or output.is_dir()
+        or destination.endswith(("/", os.sep))
+    ):
         if removed or plot:
             raise InputError("--removed and --plot need a single input and an output file")
         with progress_bar("Denoising") as progress:
@@ -116,5 +129,7 @@ def _channel_list(option: str, text: str | None) -> list[int] | None:
             raise InputError(
                 f"{option} takes numbers from 0, such as 1 or 0,2 or 5-7, not {text!r}"
             )
+        if int(ends[0]) > int(ends[1]):
+            raise InputError(f"{option} takes ranges that rise, not {part}")
         channels += range(int(ends[0]), int(ends[1]) + 1)
     return channels

@@ -1,5 +1,6 @@
 """Denoising signals that are in memory."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -107,6 +108,8 @@ def denoise(
 
 
 def _as_samples(name: str, values: ArrayLike) -> np.ndarray:
+    if isinstance(values, str | os.PathLike):
+        raise InputError(f"{name} must be an array of samples; for files, use denoise_file")
     single = getattr(values, "dtype", None) == np.float32
     samples = as_numbers(name, values, np.dtype("f4" if single else "f8"))
     if samples.ndim not in (1, 2) or not samples.size:

@@ -1,5 +1,7 @@
 """Denoising many files at once, on this machine's cores or on any executor."""
 
+import hashlib
+import math
 import os
 import threading
 from collections import defaultdict
@@ -16,14 +18,14 @@ from fogm_adapt.denoising.result import DenoiseResult
 from fogm_adapt.denoising.settings import Settings
 from fogm_adapt.errors import InputError, whole_number
 from fogm_adapt.files.audio import FOREIGN_SUFFIXES
-from fogm_adapt.files.audio_tables import DELIMITERS
+from fogm_adapt.files.audio_tables import DELIMITERS, TABLE_SUFFIXES
 from fogm_adapt.files.audio_writer import CONTAINERS
 from fogm_adapt.storage import PathLike, refuse_overwriting
 
-# A folder's .txt files are more likely notes than signals.
-RECORDING_SUFFIXES = {*(f".{name}" for name in CONTAINERS), *FOREIGN_SUFFIXES, *DELIMITERS} - {
-    ".txt"
-}
+RECORDING_SUFFIXES = {*(f".{name}" for name in CONTAINERS), *FOREIGN_SUFFIXES, *TABLE_SUFFIXES}
+RECORDING_SUFFIXES.remove(".txt")  # in a folder, more likely notes than signals
+UNWRITTEN_SUFFIXES = TABLE_SUFFIXES - DELIMITERS.keys()
+STAMP = ".fogm-adapt-options"
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def denoise_files(
     noisy : path-like or sequence of path-like
         Files, and folders to search at any depth.
     output_folder : path-like
-        Each output takes its input's name, below this folder.
+        Each output takes its input's name, below this folder; .npy and .mat become .csv.
     reference : path-like or sequence of path-like, optional
         A folder with a file of the same name for each input, whatever its ending, or one file
         for all inputs.
@@ -75,7 +77,7 @@ def denoise_files(
     workers : int, optional
         How many threads the default executor has.
     overwrite : bool
-        Also redo files whose output is newer than their inputs.
+        Also redo files whose output is newer than their inputs and was made with these options.
     progress : callable, optional
         Is called with the fraction of the files that are finished.
     **options
@@ -99,14 +101,24 @@ def denoise_files(
         )
     catalogues = {path: _by_stem(path, [folder]) for path in references}
     known = [file for files in catalogues.values() for same in files.values() for file in same]
-    outputs = [folder / name for _, name in sources]
+    outputs = [
+        folder / (name.with_suffix(".csv") if name.suffix.lower() in UNWRITTEN_SUFFIXES else name)
+        for _, name in sources
+    ]
     refuse_overwriting([*(source for source, _ in sources), *known], outputs)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but the output of several files is a folder")
+    if not folder.exists() and folder.suffix.lower() in RECORDING_SUFFIXES:
+        raise InputError(
+            f"{folder} names one file, but the output of several files is a folder; "
+            "a recording of the noise goes after --reference"
+        )
+    count = whole_number("workers", _cores() if workers is None else workers, 1, 4096)
+    asked_ns = _stamp(folder, as_paths(noisy), references, options)
+    stale_ns = math.inf if overwrite else asked_ns
 
     with ExitStack() as stack:
         if executor is None:
-            count = whole_number("workers", _cores() if workers is None else workers, 1, 4096)
             executor, stopped = stack.enter_context(ThreadPoolExecutor(count)), threading.Event()
             stack.callback(stopped.set)  # on Ctrl-C, running files stop and remove their scraps
             options["progress"] = partial(_give_up_if, stopped)
@@ -116,7 +128,7 @@ def denoise_files(
             matches = {
                 p: files.get(stem, []) if p.is_dir() else [p] for p, files in catalogues.items()
             }
-            future = executor.submit(_run, source, output, matches, overwrite, options, Path.cwd())
+            future = executor.submit(_run, source, output, matches, stale_ns, options, Path.cwd())
             stack.callback(future.cancel)
             futures.append(future)
         for done, _ in enumerate(as_completed(futures), 1):
@@ -128,6 +140,18 @@ def denoise_files(
             else future.result()
             for (source, _), output, future in zip(sources, outputs, futures, strict=True)
         ]
+
+
+def _stamp(folder: Path, noisy: list[Path], references: list[Path], options: dict[str, Any]) -> int:
+    """Since when, by the folder's own clock, this same request has been made of it."""
+    origins = {(path if path.is_dir() else path.parent).resolve() for path in noisy}
+    given = {k: v for k, v in sorted(options.items()) if v is not None and v is not False}
+    request = repr([sorted(origins), [path.resolve() for path in references], given])
+    stamp, digest = folder / STAMP, hashlib.sha256(request.encode()).hexdigest().encode()
+    if not stamp.is_file() or stamp.read_bytes() != digest:
+        folder.mkdir(parents=True, exist_ok=True)
+        stamp.write_bytes(digest)
+    return stamp.stat().st_mtime_ns
 
 
 def _cores() -> int:
@@ -166,11 +190,14 @@ def _run(
     source: Path,
     output: Path,
     matches: dict[Path, list[Path]],
-    overwrite: bool,
+    stale_ns: float,
     options: dict[str, Any],
     home: Path,
 ) -> FileOutcome:
-    """One file's work. A worker may stand in another folder than `home`, where the caller is."""
+    """One file's work, unless its output is newer than its inputs and than `stale_ns`.
+
+    A worker may stand in another folder than `home`, where the caller is.
+    """
 
     def found(path: Path) -> Path:
         return path if home == Path.cwd() else home / path
@@ -183,9 +210,9 @@ def _run(
             )
         references.append(found(files[0]))
     noisy, target = found(source), found(output)
-    if not overwrite and target.is_file() and noisy.exists():
-        newest_input = max(path.stat().st_mtime for path in (noisy, *references))
-        if target.stat().st_mtime >= newest_input:
+    if target.is_file() and noisy.exists():
+        newest_input = max(path.stat().st_mtime_ns for path in (noisy, *references))
+        if target.stat().st_mtime_ns > max(newest_input, stale_ns):
             return FileOutcome(source, output, "skipped")
     target.parent.mkdir(parents=True, exist_ok=True)
     result = denoise_file(noisy, target, references, **options)

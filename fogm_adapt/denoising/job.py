@@ -10,7 +10,7 @@ import numpy as np
 from fogm_adapt.denoising.causal import CausalCanceller
 from fogm_adapt.denoising.hum import LineCanceller
 from fogm_adapt.denoising.meter import Meter
-from fogm_adapt.denoising.offline import OfflineCanceller
+from fogm_adapt.denoising.offline import SEARCHED_DELAY_S, OfflineCanceller
 from fogm_adapt.denoising.result import DenoiseResult, Findings
 from fogm_adapt.denoising.settings import MAX_CHANNELS, MAX_RATE, Settings
 from fogm_adapt.denoising.tape import Tape, Track, checked, resampled
@@ -20,6 +20,7 @@ STRETCH_S = 30
 SHORTEST_STRETCH, LONGEST_STRETCH = 2**15, 2**21  # samples
 OVERLAP_SHARE = 1 / 64
 MAX_RATE_RATIO = 1000
+NOTHING_LEFT_DB = 60  # more than any room allows
 RESAMPLER_LOOKAHEAD = 160  # samples at the lower rate
 
 Progress = Callable[[float], None]
@@ -199,19 +200,27 @@ class Job:
             n_samples=meter.samples,
             block_size=settings.block(self._primary.sample_rate),
             latency=self._latency if settings.causal else None,
-            notes=self._notes(found),
+            notes=tuple(self._notes(found)),
             snapshots=meter.snapshots(best, self.channels[best]),
         )
 
-    def _notes(self, found: list[Findings]) -> tuple[str, ...]:
+    def _notes(self, found: list[Findings]) -> Iterator[str]:
         pairs = zip(self.channels, found, strict=True)
-        untouched = [str(channel) for channel, each in pairs if not each.found_something]
-        if not untouched:
-            return ()
-        if self._references:
-            cause = "the reference is silent or unrelated, or the recording too short"
-            cause += "; causal mode also needs the reference to lead" * self._settings.causal
-        else:
-            cause = f"no {'mains hum' if self._settings.hum else 'steady tone'} was found"
-        where = f" in channel {', '.join(untouched)}" if len(untouched) < len(found) else ""
-        return (f"nothing could be cancelled{where}, so the output equals the input: {cause}",)
+        if untouched := [str(channel) for channel, each in pairs if not each.found_something]:
+            where = f" in channel {', '.join(untouched)}" if len(untouched) < len(found) else ""
+            cause = self._cause()
+            yield f"nothing could be cancelled{where}, so the output equals the input: {cause}"
+        if self._references and max(each.removed_db for each in found) > NOTHING_LEFT_DB:
+            yield "almost nothing is left; if you expected more, the reference holds that sound too"
+
+    def _cause(self) -> str:
+        settings, rate = self._settings, self._primary.sample_rate
+        if not self._references:
+            return f"no {'mains hum' if settings.hum else 'steady tone'} was found"
+        cause = "the reference is silent or unrelated, or the recording too short"
+        if settings.delay is not None:
+            return f"{cause}, or the delay given is wrong"
+        if settings.causal:
+            span_ms = 1000 * settings.length(rate) / rate
+            return f"{cause}; unless it leads by 0 to {span_ms:.0f} ms, causal mode needs --delay"
+        return f"{cause}; if the two start over {SEARCHED_DELAY_S} s apart, give --delay"

@@ -79,6 +79,8 @@ def test_names_stay_text_in_the_figure_and_the_terminal(files, command, how):
         ("noisy.wav -r nan.wav -o clean.wav", "nan.wav holds nan at sample 2"),
         ("noisy.wav --reference-channels 1 -o clean.wav", "from 0 to 0"),
         ("noisy.wav --channels left --hum -o clean.wav", "--channels takes numbers"),
+        ("noisy.wav --channels 0,3-1 --hum -o clean.wav", "not 3-1"),
+        ("noisy.wav noise.wav -o new.wav", "after --reference"),
         ("empty.wav --hum -o clean.wav", "empty.wav: the file is empty"),
         ("header.wav --hum -o clean.wav", "header.wav holds no samples"),
         ("text.wav --hum -o clean.wav", "text.wav: it is not a sound file"),
@@ -163,6 +165,32 @@ def test_a_folder_survives_a_bad_file_and_a_rerun_skips_the_rest(folders, comman
     second = command("in -r refs -o out --json")
     assert [file["status"] for file in json.loads(second.out)] == ["done", "done", "skipped"]
     assert not second.error
+
+
+def test_a_rerun_with_other_options_or_inputs_is_not_skipped(folders, command):
+    def status(line):
+        return json.loads(command(f"{line} -o out/ --json").out)[0]["status"]
+
+    Path("a.wav").write_bytes(Path("noisy.wav").read_bytes())
+    for line in ("in/a.wav -r refs", "a.wav -r refs", "a.wav -r noise.wav", "a.wav --hum"):
+        assert [status(line), status(line)] == ["done", "skipped"]
+    assert fa.denoise_files("a.wav", "out", hum=True)[0].status == "skipped"
+    assert status("a.wav --hum --channels 0") == "done"
+    assert status("a.wav --hum --channels 0 --overwrite") == "done"
+
+
+def test_a_folder_of_arrays_becomes_tables(files, command, room, below):
+    Path("in").mkdir()
+    np.save("in/a.npy", np.c_[room.d, room.x])
+    assert not command("in --reference-channels 1 --sample-rate 16000 -o out").error
+    assert below(room.noise, np.loadtxt("out/a.csv") - room.speech) > 25
+
+
+@pytest.mark.parametrize("name", ["clean.mp3", "clean.ogg"])
+def test_a_lossy_output_does_not_undo_the_cleaning(files, command, room, below, name):
+    command(f"noisy.wav -r noise.wav -o {name}")
+    clean = fa.denoise(room.d, room.x).audio
+    assert below(clean, soundfile.read(name)[0] - clean) > 28
 
 
 @pytest.mark.parametrize(

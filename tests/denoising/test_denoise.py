@@ -98,6 +98,16 @@ def test_an_unrelated_reference_changes_nothing(room, causal, kind):
     assert result.delay is None
 
 
+def test_a_reference_that_holds_everything_is_noted(room):
+    assert "almost nothing is left" in fa.denoise(room.d, room.d / 2).notes[0]
+
+
+def test_a_lead_beyond_the_causal_filter_is_explained(room, shifted):
+    early = shifted(room.x, -8000)
+    assert "256 ms, causal mode needs --delay" in fa.denoise(room.d, early, causal=True).notes[0]
+    assert not fa.denoise(room.d, early, causal=True, delay=8000).notes
+
+
 @pytest.mark.parametrize("cut", [1000, 50_000])
 def test_causal_mode_looks_no_further_than_its_latency(rng, room, cut):
     d, x = room.d.copy(), room.x.copy()
@@ -197,6 +207,7 @@ ONES = np.arange(100.0)
         (ONES, {}, "recording of the noise alone.*--hum"),
         (ONES, {"reference": np.r_[ONES, np.nan]}, "reference holds nan at sample 100"),
         (ONES + 0j, {"hum": True}, "complex"),
+        ("noisy.wav", {"reference": "noise.wav"}, "use denoise_file"),
         ([], {"hum": True}, "shape"),
         (np.zeros((2, 100)), {"hum": True}, "axis 0"),
         (np.zeros((100, 65)), {"hum": True}, "1 to 64"),
