@@ -5,6 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import uniform_filter
 
+from fogm_adapt.structures.frequency_domain.kalman import EMPTY_BAND
+
 FRAME_BLOCKS = 4
 BANDS = 32
 POOLED = (5, 9)  # frames and bands that decide together
@@ -35,7 +37,7 @@ def level_db(d: np.ndarray, estimate: np.ndarray, block: int) -> float:
     """
     powers = _band_sums(np.abs(_spectra(d - estimate, _window(block) ** 2)) ** 2, SCORED_BINS)
     floor = DEEPEST * block * float(d @ d) / len(d) + 1e-35
-    powers += floor
+    powers += floor + EMPTY_BAND * powers.mean(axis=1, keepdims=True)
     return 5 * sum(float(np.log10(p).mean(dtype=float)) for p in (powers, powers.sum(axis=1)))
 
 

@@ -32,6 +32,9 @@ STEP_GAIN = 3.6  # makes up for what the window and the constraint take from the
 RELAXATION = 0.8  # share of the way to the least error
 LONGEST = 1.3  # the most that the line search may stretch a step
 SUREST = 0.92  # the most that one block may take from a variance
+# The least noise in a bin, relative to the mean error. Any step spills a little into a band that a
+# codec or a resampler has emptied, and with no floor there the line search would refuse it.
+EMPTY_BAND = 3e-6
 FORGETTING = 4e-8  # steady process noise, relative to the prior
 
 
@@ -119,6 +122,7 @@ class KalmanFilter(State):
         multiply(error, self.window, error)
         forward(partitions.transform, error, error)
         floor = self.tiny + 1e-13 * self.d.size * mean_square(self.d)
+        floor += EMPTY_BAND * 2 * mean_square(error)
         for k in range(0, precision.size, width):
             noise = load(self.noise, k)
             noise += NOISE_RATE * (power(error, k) + floor - noise)
