@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+from scipy.ndimage import maximum_filter1d
 
 from fogm_adapt.denoising.tape import Track
 
@@ -15,6 +16,7 @@ MOST_STEPS = 256  # of half a frame, either way
 SEARCHED_DRIFT = 1e-3
 CLEAR_DELAY = 14.0  # a peak this many deviations high is no accident
 CLEAR_DRIFT = 8.0
+RIVAL_SHARE = 0.4  # of its height is left to a peak that falls between two frames
 SLIGHT_SHIFT = 0.25  # samples in a stretch, which the filter follows better than we can measure
 
 
@@ -112,7 +114,9 @@ def rough_delay(
     sums = fft.ifft(cross, axis=0, overwrite_x=True)[: 2 * steps + 1]
     widest = math.ceil(SEARCHED_DRIFT * length)
     agreement = fft.irfft(sums)[:, np.arange(-widest, widest + 1)].max(axis=1)
-    best = int(agreement.argmax())
+    # A looped noise agrees at many delays, and the nearest leaves the least without a reference.
+    tops = agreement >= maximum_filter1d(agreement, 3).clip(RIVAL_SHARE * agreement.max())
+    best = min(np.flatnonzero(tops).tolist(), key=lambda step: abs(step - steps), default=steps)
     chance = np.linalg.norm(sums[best]) * math.sqrt(2) / hop  # the deviation at random phases
     return guess + (steps - best) * hop, bool(agreement[best] > CLEAR_DELAY * chance)
 

@@ -41,7 +41,7 @@ def denoise(
     noisy : array_like, shape (n,) or (n, channels)
         The primary recording, in any unit.
     reference : array_like, shape (m,) or (m, channels), optional
-        The noise alone, recorded at the same time. It may start up to 10 s earlier or later.
+        The noise alone, recorded at the same time. It may start up to 30 s earlier or later.
     sample_rate : float
         In hertz.
     reference_rate : float, optional

@@ -21,7 +21,8 @@ from fogm_adapt.denoising.warp import read_aligned
 from fogm_adapt.structures.frequency_domain.filter import MAX_WEIGHTS
 from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
 
-SEARCHED_DELAY_S = 10
+SEARCHED_DELAY_S = 30
+NEAR_SHARE = 1 / 3  # of that, is searched first and more finely
 LONGEST = 4  # times the usual length: about a second
 WORTH_DB = 0.02  # what a longer filter must gain, and a shorter one may lose
 DECISIVE_DB = 0.5  # what another delay must gain
@@ -114,8 +115,8 @@ class OfflineCanceller:
         x, settings = self._references[index], self._settings
         delay = guess = round(self._plan.alignments[index].at(self._start + len(self._d) / 2))
         if settings.delay is None:
-            for search in (find_delay, rough_delay):
-                delay, clear = search(self._d, self._start, x, guess, reach, self._block)
+            for search, span in ((find_delay, round(NEAR_SHARE * reach)), (rough_delay, reach)):
+                delay, clear = search(self._d, self._start, x, guess, span, self._block)
                 if clear:
                     break
             else:
@@ -143,25 +144,30 @@ class OfflineCanceller:
         self._plan = replace(self._plan, alignments=tuple(alignments))
         return in_place
 
+    def _search(self, reach: int) -> Plan | None:
+        """A new plan at the clear delays within reach. A faint reference lies near a clear one."""
+        found = [self._measure(index, reach)[0] for index in range(len(self._references))]
+        if not (clear := next(filter(None, found), None)):
+            return None
+        return replace(self._first_plan, alignments=tuple(a or clear for a in found))
+
     def _acquire(self) -> Trial | None:
         """Search afresh. Return a filter only if it does better than the present one, or none."""
-        found = [self._measure(index, self._reach)[0] for index in range(len(self._references))]
-        clear = [alignment for alignment in found if alignment is not None]
-        if not clear and self._filter is not None:
+        plan = self._search(self._reach)
+        if self._filter is None:
+            best = self._try(plan or self._plan)  # tones have no clear delay, but cancel at any
+            # A signal that repeats agrees with itself at many delays.
+            pairs = zip(best.plan.alignments, self._plan.alignments, strict=True)
+            if max(abs(a.at(self._start) - b.at(self._start)) for a, b in pairs) > self._usual / 4:
+                near = self._search(0) or self._plan
+                rival = best if near == best.plan else self._try(near)
+                best = rival if rival.score_db > best.score_db + DECISIVE_DB else best
+        elif plan is None:
             return None
-        # Tones have no clear delay, but cancel at any; a faint reference lies near a clear one.
-        fallback = clear[0] if clear else self._plan.alignments[0]
-        best = self._try(replace(self._first_plan, alignments=tuple(a or fallback for a in found)))
-        moved = max(abs(a.at(self._start) - b.at(self._start)) for a, b in
-                    zip(best.plan.alignments, self._plan.alignments, strict=True))  # fmt: skip
-        if self._filter is not None:
+        else:
+            best = self._try(plan)
             if best.score_db < self._try(self._plan, self._filter.copy()).score_db + DECISIVE_DB:
                 return None
-        elif (
-            moved > best.plan.n_taps / 4
-        ):  # a signal that repeats agrees with itself at many delays
-            unmoved = self._try(self._plan)
-            best = unmoved if unmoved.score_db > best.score_db + DECISIVE_DB else best
         if not best.backward.any():
             return None
         return best if self._settings.n_taps else self._resize(best)

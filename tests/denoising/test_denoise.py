@@ -58,6 +58,17 @@ def test_strong_drift_does_not_hide_the_delay(rng, below, shifted, ppm, delay, s
     assert below(noise[48_000:-48_000], (result.audio - hiss)[48_000:-48_000]) > 22
 
 
+@pytest.mark.parametrize("seconds", [-28, 22])
+def test_recorders_that_start_far_apart(rng, room, below, seconds):
+    x = rng.standard_normal(16_000 * 50)
+    noise, skipped = fftconvolve(x, room.path)[: x.size], 16_000 * abs(seconds)
+    noise, x = (noise, x[skipped:]) if seconds > 0 else (noise[skipped:], x)
+    hiss = 0.1 * rng.standard_normal(noise.size)
+    result = fa.denoise(noise + hiss, x)
+    assert result.delay == 16_000 * seconds + 160
+    assert below(noise[-320_000:], (result.audio - hiss)[-320_000:]) > 30
+
+
 def test_a_delay_that_jumps_is_found_again(rng, below, shifted):
     x = rng.standard_normal(160_000)
     noise = np.where(np.arange(x.size) < 70_000, shifted(x, 40), shifted(x, 3000))
@@ -143,6 +154,27 @@ def test_a_reference_at_another_rate_and_length(room, below, rate):
     reference = soxr.resample(np.pad(x, (0, 5000)), 16_000, rate)
     result = fa.denoise(room.speech + noise, reference, reference_rate=rate)
     assert below(noise, result.audio - room.speech) > 22
+
+
+@BOTH
+def test_an_empty_top_band_costs_nothing(room, below, causal):
+    x, noise, speech = (soxr.resample(s, 16_000, 48_000) for s in (room.x, room.noise, room.speech))
+    audio = fa.denoise(speech + noise, x, 48_000, causal=causal).audio
+    assert below(noise[-48_000:], (audio - speech)[-48_000:]) > 22
+
+
+def test_an_empty_top_band_does_not_hide_a_late_start(room, below):
+    x, noise, speech = (soxr.resample(s, 16_000, 48_000) for s in (room.x, room.noise, room.speech))
+    audio = fa.denoise((speech + noise)[48_000:], x, 48_000).audio
+    assert below(noise[48_000:], audio - speech[48_000:]) > 22
+
+
+def test_a_looped_noise_is_matched_at_its_nearest_delay(rng):
+    x = np.tile(sosfilt(butter(8, 0.7, output="sos"), rng.standard_normal(50_000)), 8)
+    path = rng.standard_normal(2000) * np.exp(-np.arange(2000) / 600)
+    noise = drifted(fftconvolve(x, path)[: x.size], 700)
+    hiss = 0.1 * noise.std() * rng.standard_normal(x.size)
+    assert abs(fa.denoise(noise + hiss, x).delay) < 2000
 
 
 def test_several_channels_and_references_some_dead(rng, room, below, shifted):
