@@ -13,6 +13,7 @@ from fogm_adapt.errors import InputError, whole_number
 from fogm_adapt.files.audio import open_audio
 from fogm_adapt.files.tables import read_table
 from fogm_adapt.files.tables.log import plant_log
+from fogm_adapt.files.timing import find_timing, runs_backwards
 
 
 def audio_scene(
@@ -74,5 +75,12 @@ def table_scene(
     for name, column in (*log.u.items(), *log.y.items()):
         if missing := column.isna().sum():
             raise InputError(f"{path}: the column {name!r} has {missing} missing value(s)")
+    rows = slice(None)
+    if log.time is not None:
+        rows = slice(None, None, -1 if runs_backwards(log.time) else 1)
+        if (gaps := find_timing(log.time[rows]).breaks).size:
+            raise InputError(
+                f"{path}: its time has {gaps.size} gap(s); compare needs one unbroken run"
+            )
     settings.setdefault("structure", "fir" if "n_taps" in settings else "arx")
-    return measured_scene(log.u, log.y, name=path.name, **settings)
+    return measured_scene(log.u[rows], log.y[rows], name=path.name, **settings)

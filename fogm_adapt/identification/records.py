@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fogm_adapt.errors import InputError, real_number
+from fogm_adapt.files.timing import find_timing, is_dated, runs_backwards, seconds
 from fogm_adapt.identification.kernels import Indices
-from fogm_adapt.identification.timing import find_timing, is_dated, runs_backwards, seconds
 from fogm_adapt.models.arrays import Array, columns
 from fogm_adapt.models.equation import symbols
 

@@ -10,6 +10,7 @@ from scipy.signal import resample_poly
 
 import fogm_adapt as fa
 from fogm_adapt import cli
+from fogm_adapt.datasets.user_files import table_scene
 from fogm_adapt.evaluation.contenders import CONTENDERS
 
 
@@ -94,3 +95,16 @@ def test_bad_input_is_one_line_and_changes_nothing(command, line, message):
     status, output = command(line)
     assert message in status and "\n" not in status and not output
     assert before == {file: file.read_bytes() for file in Path().iterdir()}
+
+
+def test_a_table_follows_its_time_column(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([np.arange(600), rng.standard_normal((600, 2))])
+
+    def scene(table):
+        np.savetxt(tmp_path / "log.csv", table, delimiter=",", header="time,u,y", comments="")
+        return table_scene(tmp_path / "log.csv", ["u"], "y")
+
+    assert np.allclose(scene(rows[::-1]).d, scene(rows).d)
+    with pytest.raises(fa.InputError, match="1 gap"):
+        scene(np.delete(rows, slice(200, 250), axis=0))

@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fogm_adapt.errors import InputError
-from fogm_adapt.identification.kernels import Indices
 from fogm_adapt.models.arrays import Array, columns
 
 
 class Timing(NamedTuple):
     sample_time: float
-    breaks: Indices  # the rows that do not follow on from the row before
+    breaks: NDArray[np.intp]  # the rows that do not follow on from the row before
 
 
 def is_dated(stamps: Any) -> bool:
