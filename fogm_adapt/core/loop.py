@@ -7,8 +7,11 @@ import numpy as np
 from fogm_adapt.core.port import ADAPT, LEARN, MISSING, PREDICT, STEP
 from fogm_adapt.core.state import Array, State, counter
 
-BURST = 3.0  # times the peak of d: such an estimate was learnt from noise, while x was quiet
-RUNAWAY = 1e6  # times the peak of d: the rule has diverged
+# Sizes of an estimate, in peaks of d so far:
+BURST = 3.0  # a click in x, or weights that were learnt from noise while x was quiet
+FORESIGHT = 10.0  # the same for a prediction, which no present d can vouch for
+RUNAWAY = 1e6  # divergence
+PROBATION = 64  # samples, beyond the filter's memory
 
 
 class Structure(State):
@@ -42,22 +45,31 @@ class Structure(State):
 
 
 class SampleLoop(State):
-    """It also guards the output: a wild estimate is withheld, and the filter starts again.
+    """It also guards the output. A wild estimate is withheld; if they go on, the filter restarts.
 
-    Nothing restarts until d has had `grace` samples that are not zero. Until then, if `trusts`,
-    no estimate is withheld either.
+    `watch` counts down the samples since the start, or since a first wild estimate. Only in its
+    last `probation` samples does a wild estimate restart the filter: by then the rule has settled,
+    or the click has left the regressor.
     """
 
     def __init__(
-        self, structure: Any, dtype: np.dtype[Any], can_diverge: bool, grace: int, trusts: bool
+        self,
+        structure: Any,
+        dtype: np.dtype[Any],
+        can_diverge: bool,
+        memory: int,
+        grace: int,
+        trusts: bool,
     ) -> None:
+        """The first `grace` samples are early. If `trusts`, none of their estimates is withheld."""
         real = np.finfo(dtype).dtype.type
         self.structure = structure
         self.can_diverge = can_diverge
         self.tolerance = real(RUNAWAY if can_diverge else BURST)
         self.ceiling = np.finfo(dtype).max ** 0.5
-        self.full_grace, self.grace = grace, counter(grace)
-        self.trusts = trusts or can_diverge
+        self.memory, self.grace, self.probation = memory, grace, memory + PROBATION
+        self.watch = counter(grace + self.probation)
+        self.has_begun, self.trusts = False, trusts or can_diverge
         self.peak = real(0)
         self.zero = dtype.type(0)
 
@@ -69,7 +81,8 @@ class SampleLoop(State):
             place, stride = structure.first_place()
             if not is_whole:  # one sample, whose estimate only the past of d can judge
                 guess = structure.predict(place)[0]
-                estimate[0] = guess if self.accepts(guess, learn) else self.zero
+                leeway = 1.0 if self.watch else FORESIGHT / BURST
+                estimate[0] = guess if self.accepts(abs(guess) / leeway, learn) else self.zero
                 if not flags & ADAPT:
                     return sound
                 d[0] += estimate[0]  # it was given as an error, or is unknown
@@ -77,22 +90,22 @@ class SampleLoop(State):
             for n in range(np.uint64(done), np.uint64(done + count)):
                 forecast = structure.predict(place)
                 guess, target, learn_now = forecast[0] if is_whole else estimate[n], d[n], learn
-                is_accepted = self.accepts(forecast[0], learn)
+                is_accepted = self.accepts(abs(forecast[0]), learn)
                 if abs(target) > self.peak:
                     self.peak = abs(target)
-                    # d may vouch for an onset. Not at first, though, so that `predict` agrees.
-                    is_accepted |= self.grace == 0 and self.accepts(forecast[0], learn)
+                    # d may vouch for an onset. Not early on, though, so that `predict` agrees.
+                    is_accepted |= not self.is_early() and self.accepts(abs(forecast[0]), learn)
                 if not is_accepted:
                     if flags & PREDICT:  # the estimate has not gone out yet
                         guess = self.zero
-                    if self.grace == 0 or not abs(forecast[0]) < self.ceiling:
+                    learn_now &= self.is_early()
+                    if self.must_restart(abs(forecast[0])):
                         structure.restart()
-                        self.grace, self.trusts = self.full_grace, self.can_diverge
                         learn_now = False
                         if self.can_diverge:
                             sound = min(sound, int(np.intp(n)))
-                if self.grace and target != 0:
-                    self.grace -= 1
+                if self.watch and target != 0:
+                    self.watch -= 1
                 estimate[n], error[n] = guess, target - guess
                 structure.adapt(place, target, forecast, guess, learn_now)
                 place += stride
@@ -100,7 +113,24 @@ class SampleLoop(State):
             done += count
         return sound
 
-    def accepts(self, estimate: Any, learn: bool) -> bool:
-        if abs(estimate) <= self.tolerance * self.peak:
+    def is_early(self) -> bool:
+        return self.watch > self.probation and not self.has_begun
+
+    def accepts(self, size: Any, learn: bool) -> bool:
+        if size <= self.tolerance * self.peak:
             return True
-        return (not learn or (self.grace > 0 and self.trusts)) and abs(estimate) < self.ceiling
+        return (not learn or (self.trusts and self.is_early())) and size < self.ceiling
+
+    def must_restart(self, size: Any) -> bool:
+        """Note a wild estimate of this size."""
+        if size < self.ceiling and not self.can_diverge:
+            if self.watch == 0:
+                self.watch, self.has_begun = self.memory + self.probation, True
+            if self.watch > self.probation:
+                return False
+        self.watch, self.has_begun, self.trusts = (
+            self.grace + self.probation,
+            False,
+            self.can_diverge,
+        )
+        return True

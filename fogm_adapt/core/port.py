@@ -33,10 +33,12 @@ LARGEST_SAMPLE = {4: 1e12, 8: 1e100}
 class Port(State):
     """What compiled callers hold: `step`, `predict` and `adapt`, which give NaN on a refusal."""
 
-    def __init__(self, n_inputs: int, dtype: np.dtype[Any], memory: int, skips: bool) -> None:
+    def __init__(
+        self, n_inputs: int, dtype: np.dtype[Any], memory: int, d_memory: int, skips: bool
+    ) -> None:
         self.function = 0
         self.n_inputs = n_inputs
-        self.memory = memory  # how long a bad sample stays in the regressor
+        self.memory, self.d_memory = memory, d_memory  # how long a bad x or d stays in the filter
         self.skips = int(skips)
         self.largest = np.finfo(dtype).dtype.type(LARGEST_SAMPLE[np.finfo(dtype).dtype.itemsize])
         self.frozen = False
@@ -64,17 +66,18 @@ class Port(State):
         self.d[0] = d
         if not self.is_valid(self.d[0]):
             flags |= MISSING
-        spoilt = flags & MISSING != 0
+        is_x_spoilt = False
         for i in range(self.n_inputs if flags & PREDICT else 0):
             if not self.is_valid(self.x[i]):
-                self.x[i], spoilt = 0, True
+                self.x[i], is_x_spoilt = 0, True
+        spoilt = is_x_spoilt or flags & MISSING != 0
         if spoilt and not self.skips:
             return np.nan
         if flags & PREDICT:
             self.close_open_sample()
         if spoilt:
             self.skipped += 1
-            self.held = self.memory
+            self.held = self.memory if is_x_spoilt else max(self.held, self.d_memory)
         if flags & MISSING:
             self.d[0] = 0
         if self.held == 0 and not self.frozen:

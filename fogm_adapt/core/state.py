@@ -4,7 +4,7 @@ One buffer makes a call from Python as cheap as passing an integer, and a copy o
 """
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -40,11 +40,9 @@ class State:
     - an int, which is a constant, or `counter(value, highest)`, which is not;
     - another `State`, or None.
 
-    Methods are compiled by numba when compiled code calls them.
+    Methods are compiled by numba when compiled code calls them. Within the package they cannot
+    create arrays.
     """
-
-    allocates: ClassVar[bool] = False
-    """Whether methods may create arrays. States from outside the package always may."""
 
     # Once packed, attributes are views of the buffer, so Python and compiled code agree.
     def __getattr__(self, name: str) -> Any:

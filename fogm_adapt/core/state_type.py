@@ -73,12 +73,12 @@ class _Attributes(AttributeTemplate):
 
 
 def _method(kind: StateType, name: str) -> Any:
-    return types.Dispatcher(_compiled(getattr(kind.owner, name), kind.owner.allocates))
+    return types.Dispatcher(_compiled(getattr(kind.owner, name)))
 
 
 @functools.cache
-def _compiled(method: Any, allocates: bool) -> Any:
-    options = {**LEAN, "_nrt": allocates}
+def _compiled(method: Any) -> Any:
+    options = dict(LEAN)
     if not is_ours(method):  # its plain loops and array expressions should just work
         options |= {"_nrt": True, "fastmath": LEAN["fastmath"] | {"reassoc"}}
     jit = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
@@ -116,8 +116,7 @@ def _load_constant(builder: Any, state: Any, offset: int, element: Any) -> Any:
     return value
 
 
-@lower_getattr_generic(StateType)
-def _get(context: Any, builder: Any, state_type: StateType, state: Any, name: str) -> Any:
+def _get_field(context: Any, builder: Any, state_type: StateType, state: Any, name: str) -> Any:
     kind, offset, is_variable = state_type.field(name)
     if isinstance(kind, types.NoneType):
         return context.get_dummy_value()
@@ -136,14 +135,26 @@ def _get(context: Any, builder: Any, state_type: StateType, state: Any, name: st
     return context.unpack_value(builder, kind, _slot(builder, state, offset, element))
 
 
+lower_getattr_generic(StateType)(_get_field)
+
+
 @lower_setattr_generic(StateType)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (state_type, given), (state, value) = signature.args, args
     kind, offset, is_variable = state_type.field(name)
+    if isinstance(kind, types.Array) and given == kind:  # as after `self.array *= 2`
+        place = context.make_array(kind)(
+            context, builder, _get_field(context, builder, state_type, state, name)
+        )
+        source = context.make_array(kind)(context, builder, value)
+        with builder.if_then(builder.icmp_signed("!=", source.nitems, place.nitems)):
+            context.call_conv.return_user_exc(builder, ValueError, (f"{name} cannot change size",))
+        cgutils.raw_memmove(builder, place.data, source.data, place.nitems, place.itemsize)
+        return
     if not is_variable:
         raise TypingError(
-            f"{state_type.owner.__name__}.{name} cannot be assigned: change an array in place,"
-            " and start a number that changes as a float"
+            f"{state_type.owner.__name__}.{name} cannot be assigned: an array keeps its type,"
+            " and a number that changes must start as a float"
         )
     slot = _slot(builder, state, offset, context.get_data_type(kind))
     context.pack_value(builder, kind, context.cast(builder, value, given, kind), slot)

@@ -17,6 +17,7 @@ class ClassicFOGM(Rule):
     """The paper's rule: w ← w − ρ · gradient · (|Δ| + δ)^(1 − α), with Δ the last change of w.
 
     Make one with `FOGM.classic`. A component whose |Δ| + δ is zero takes a plain gradient step.
+    With an order above 1 and δ = 0 it never settles, and can hover far above the signal.
     On a noisy stream it is no better than LMS; `FOGM()` is the form made for streams.
 
     Parameters
@@ -32,7 +33,7 @@ class ClassicFOGM(Rule):
     """
 
     step_size: float = 0.01
-    order: Any = 1.5
+    order: Any = 0.75
     delta: float = 0.0
 
     def __post_init__(self) -> None:

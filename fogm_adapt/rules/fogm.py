@@ -29,12 +29,12 @@ ERROR_MEMORY = 45  # samples
 NOISE_WEIGHT = 2.0
 LEARNING = 0.72  # a diagonal covariance overrates what a sample teaches
 PRIOR = 5.5  # times the mean squared weight: doubt beyond this fades
-LEAST_VARIANCE, MOST_VARIANCE = 3e-5, 10.0
+LEAST_VARIANCE, MOST_VARIANCE = 3e-5, 1e6
 QUIET = 0.45  # of the usual energy: keeps the unit small while the reference is weak
 # The law's hold on the variance, for each filter length.
 DELTA = 400.0
 GROWTH = 0.55
-WAKING, WAKING_FROM = 0.6, 0.25
+WAKING, WAKING_FROM = 0.6, 0.27
 PROPORTIONATE = 0.75  # large weights are the likelier ones to have moved
 # The first steps are large whatever the travel says.
 HEAD_START_LENGTHS, TRUSTED_HEAD_START = 3.0, 0.005
@@ -145,7 +145,7 @@ class FOGMState(RuleState):
         proportion = PROPORTIONATE / max(mean_square, self.tiny)
         before = min(self.variance * per_unit, MOST_VARIANCE)
         prior = PRIOR * mean_square * per_unit + 100 * self.head_start + 1e-12
-        information = lengths * (LEARNING * self.step + before / prior)
+        information = lengths * (LEARNING * self.travel.breadth() * self.step + before / prior)
         # A step lost in the weights' rounding would leave no travel to wake on.
         visible = min(self.resolution * np.sqrt(mean_square * per_unit), 1.0)
         least = max(2 * self.head_start, self.least, visible)

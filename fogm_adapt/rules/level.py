@@ -10,6 +10,7 @@ from fogm_adapt.core.state import Array, State
 
 MEMORY = 16_000  # samples
 HEADROOM = 300.0
+LEAP = 300.0
 
 
 class RunningMean(State):
@@ -20,6 +21,8 @@ class RunningMean(State):
 
     def follow(self, value: float) -> None:
         if value > 0:
+            if self.mean > 0:  # one click must not set the level for minutes
+                value = min(value, LEAP * self.mean)
             self.mean += self.rate * (value - self.mean)
             if self.rate > self.slowest:
                 self.rate /= 1 + self.rate  # 1, 1/2, 1/3, …

@@ -48,7 +48,6 @@ class AdaptiveFilter(ABC):
 
     Attributes
     ----------
-    rule : Rule
     n_inputs : int
     dtype : numpy.dtype
     latency : int
@@ -62,7 +61,7 @@ class AdaptiveFilter(ABC):
         self, rule: Rule | None, n_inputs: int, dtype: DTypeLike, on_invalid: OnInvalid
     ) -> None:
         """Check what all structures share. A subclass then calls `_start`."""
-        self.rule = FOGM() if rule is None else rule
+        self._rule = FOGM() if rule is None else rule
         if not isinstance(self.rule, Rule):
             raise InputError(f"rule must be a rule such as FOGM() or NLMS(0.5), not {rule!r}")
         if on_invalid not in ("raise", "skip"):
@@ -70,6 +69,11 @@ class AdaptiveFilter(ABC):
         self.n_inputs = whole_number("n_inputs", n_inputs, 1, checks.MAX_INPUTS)
         self.dtype = checks.checked_dtype(dtype, self._dtypes)
         self._on_invalid = on_invalid
+
+    @property
+    def rule(self) -> Rule:
+        """The rule, which is fixed for the filter's life."""
+        return self._rule
 
     def _start(self, memory: int, **settings: Any) -> None:
         """Build and compile the state.
@@ -89,8 +93,14 @@ class AdaptiveFilter(ABC):
             if method is not None and is_ours(method) and self.dtype.kind != "c":
                 setattr(self, name, as_builtin(method, flags, self._engine, self._report_restart))
 
+    def _d_memory(self) -> int:
+        """For how many samples, up to `memory`, a bad d would mislead the rule."""
+        return self._memory
+
     def _new_port(self) -> Port:
-        return Port(self.n_inputs, self.dtype, self._memory, self._on_invalid == "skip")
+        return Port(
+            self.n_inputs, self.dtype, self._memory, self._d_memory(), self._on_invalid == "skip"
+        )
 
     @abstractmethod
     def _new_loop(self) -> State:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fogm_adapt.core.state import State
-from fogm_adapt.errors import InputError, whole_number
+from fogm_adapt.errors import DivergenceError, InputError, whole_number
 from fogm_adapt.rules.base import Rule
 from fogm_adapt.structures import checks
 from fogm_adapt.structures.base import OnInvalid
@@ -64,6 +64,11 @@ class FilteredXFilter(TapFilter):
     def _new_loop(self) -> State:
         inner: Any = super()._new_loop()
         return AntiNoiseLoop(inner, self._path)
+
+    def _divergence(self, when: str) -> DivergenceError:
+        return DivergenceError(
+            f"{super()._divergence(when)}; check the sign and size of secondary_path"
+        )
 
     @property
     def _structure(self) -> Any:

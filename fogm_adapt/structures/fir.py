@@ -14,6 +14,8 @@ from fogm_adapt.structures.regressors.prewhitened import PrewhitenedLine
 from fogm_adapt.structures.time_domain import TimeDomainFilter
 
 MAX_WEIGHTS = 2**20
+# Up to so many weights, the rule is refreshed every so many samples.
+PERIODS = (4, 16), (8, 32), (16, 64), (192, 128), (MAX_WEIGHTS, 256)
 
 
 class TapFilter(TimeDomainFilter):
@@ -32,12 +34,13 @@ class TapFilter(TimeDomainFilter):
         memory = self.n_taps + ORDER + delay
         self._start_with(shape, weights, whiten, memory, n_taps=self.n_taps, **settings)
 
+    def _d_memory(self) -> int:
+        return ORDER + 1
+
     def _new_structure(self) -> State:
-        size = self._initial.size
-        period = 64 if size <= 16 else 128 if size <= 400 else 256
-        return (PrewhitenedLine if self.whiten else DelayLine)(
-            self._new_learner(period), self.n_inputs
-        )
+        period = next(period for most, period in PERIODS if self._initial.size <= most)
+        line = PrewhitenedLine if self.whiten else DelayLine
+        return line(self._new_learner(period), self.n_inputs)
 
     @property
     def weights(self) -> Array:

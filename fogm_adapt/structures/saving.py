@@ -55,8 +55,8 @@ def load(path: PathLike) -> Any:
             return _read_filter(archive)
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (
         zipfile.BadZipFile,
         zlib.error,

@@ -1,11 +1,14 @@
 """What the filters that work sample by sample have in common."""
 
+import re
 from abc import abstractmethod
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numpy.typing import ArrayLike
 
+from fogm_adapt.core.cache import is_ours
 from fogm_adapt.core.learner import Learner
 from fogm_adapt.core.loop import SampleLoop
 from fogm_adapt.core.port import ADAPT, PREDICT
@@ -41,7 +44,19 @@ class TimeDomainFilter(AdaptiveFilter):
             if not np.isfinite(weights).all():
                 raise InputError("weights must be finite")
             self._initial = weights
-        self._start(memory, **settings, whiten=self.whiten, weights=weights)
+        try:
+            self._start(memory, **settings, whiten=self.whiten, weights=weights)
+        except NumbaError as error:
+            if is_ours(type(self.rule)):
+                raise
+            lines = (line.strip() for line in str(error).splitlines())
+            cause = next(
+                line for line in lines if line and not re.search("Failed in|Resolution", line)
+            )
+            raise InputError(
+                f"numba cannot compile the rule {type(self.rule).__name__}: {cause}"
+                " (its `update` must return a number; the full report is above)"
+            ) from error
 
     def _new_learner(self, period: int) -> Learner:
         rule = self.rule.start(self._initial.size, self.dtype, period)
@@ -62,7 +77,9 @@ class TimeDomainFilter(AdaptiveFilter):
         trusts, grace = bool(self._initial.any()), GRACE
         if trusts or self._interpolates():  # early estimates may then run far ahead of d
             grace += 2 * max(self._memory, self._initial.size)
-        return SampleLoop(self._new_structure(), self.dtype, self.rule.can_diverge, grace, trusts)
+        return SampleLoop(
+            self._new_structure(), self.dtype, self.rule.can_diverge, self._memory, grace, trusts
+        )
 
     def _interpolates(self) -> bool:
         return self.rule.interpolates
@@ -103,7 +120,9 @@ class TimeDomainFilter(AdaptiveFilter):
         self._sample(ADAPT, error=error)
 
     def _divergence(self, when: str) -> DivergenceError:
-        advice = "use a smaller step"
+        advice = "use a smaller step" if self.rule.can_diverge else "the loop is unstable"
         if hasattr(self._rule_state, "stable_step"):
             advice = f"an LMS step_size of {self._rule_state.stable_step():.2g} is stable here"
-        return DivergenceError(f"{self.rule!r} diverged {when}: {advice}, and FOGM() needs none")
+        if not is_ours(type(self.rule)):
+            advice += ", unless it printed an exception above"
+        return DivergenceError(f"{self.rule!r} diverged {when}: {advice}")

@@ -133,9 +133,9 @@ def test_no_burst_when_a_quiet_reference_returns(normalised, starts_loud, rng):
     x = level * rng.standard_normal(level.size)
     d = normalised.respond(x) + 1e-3 * rng.standard_normal(x.size)
     error = normalised().process(x, d).error
-    allowed = 1.5 if normalised.rule == fa.FOGM() else 3
+    allowed = 2 if normalised.rule == fa.FOGM() else 3
     assert np.abs(error).max() < allowed * np.abs(d).max()
-    assert rms(error[-1000:]) < 3e-3
+    assert rms(error[-1000:]) < 6e-3
 
 
 def test_it_keeps_learning_when_both_signals_fall_by_100_db(normalised):

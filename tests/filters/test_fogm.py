@@ -79,3 +79,43 @@ def test_references_of_very_different_levels_are_all_found(rng):
     error = adaptive.process(x * levels, d).error
     assert_allclose(adaptive.weights * levels, h * (levels > 0), atol=1e-6)
     assert [stepped.step(x[n] * levels, d[n]) for n in range(300)] == list(error[:300])
+
+
+def test_an_offset_ten_times_the_signal_does_not_stall_it(rng):
+    x = 10 + rng.standard_normal(10_000)
+    adaptive = fa.FIRFilter(16)
+    adaptive.process(x, lfilter([0.5, -0.3], 1, x) + 1e-3 * rng.standard_normal(x.size))
+    assert_allclose(adaptive.weights[:3], [0.5, -0.3, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("cycles_per_sample", [60 / 8000, 125 / 16_000, 50 / 1000])
+def test_two_taps_cancel_a_tone(cycles_per_sample, rng):
+    phase = 2 * np.pi * cycles_per_sample * np.arange(50_000)
+    noise = 1e-3 * rng.standard_normal(phase.size)
+    left = fa.FIRFilter(2).process(np.sin(phase), np.sin(phase + 1) + noise).error - noise
+    assert np.abs(left).max() < 1.1
+    assert np.std(left[-5000:]) < 0.007
+
+
+@pytest.mark.parametrize("size", [30, 1e4])
+def test_a_click_in_the_reference_does_not_cost_the_weights(size, rng):
+    x = rng.standard_normal(11_000)
+    clean = lfilter([0.5, -0.3, 0.2], 1, x)
+    x[10_000] = size
+    estimate = fa.FIRFilter(16).process(x, clean + 1e-3 * rng.standard_normal(x.size)).estimate
+    assert np.std((estimate - clean)[10_030:]) < 2e-3
+
+
+def test_a_second_reference_may_wake_up(rng):
+    x = rng.standard_normal((16_000, 2))
+    x[:12_000, 1] *= 1e-5
+    d = lfilter([0.5, -0.3], 1, x.sum(axis=1)) + 0.01 * rng.standard_normal(len(x))
+    assert np.std(fa.FIRFilter(16, n_inputs=2).process(x, d).error[-500:]) < 0.012
+
+
+def test_gaps_in_d_do_not_stop_a_long_filter_from_learning(rng):
+    x = rng.standard_normal(10_000)
+    d = np.where(np.arange(x.size) % 200, 0.5 * x, np.nan)
+    adaptive = fa.FIRFilter(256, on_invalid="skip")
+    adaptive.process(x, d)
+    assert adaptive.weights[0] == pytest.approx(0.5, abs=1e-3)

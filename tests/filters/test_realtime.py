@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter
 
 import fogm_adapt as fa
 
@@ -101,11 +101,13 @@ def test_step_outlives_its_filter_and_leaks_no_references():
 
 
 class SignSignState(fa.RuleState):
-    def __init__(self, step_size):
+    def __init__(self, step_size, n_weights):
         self.step_size = step_size
+        self.momentum = np.zeros(n_weights)
 
     def update(self, weights, regressor, error, energy):
-        weights += self.step_size * np.sign(error) * np.sign(regressor)
+        self.momentum += 0.5 * (np.sign(error) * np.sign(regressor) - self.momentum)
+        weights += self.step_size * self.momentum
         return 0.0
 
 
@@ -114,7 +116,7 @@ class SignSign(fa.Rule):
     step_size: float = 1e-3
 
     def start(self, n_weights, dtype, period):
-        return SignSignState(self.step_size)
+        return SignSignState(self.step_size, n_weights)
 
 
 def test_an_outside_rule_works_in_every_structure(timely_structure, make_subject, tmp_path):
@@ -149,3 +151,34 @@ def test_the_loudspeaker_does_not_burst_while_sound_crosses_the_path(silence, rn
     error = fa.FilteredXFilter(32, secondary).process(x, d).error
     assert np.abs(error).max() < 3 * np.abs(d).max()
     assert np.std((error - talk)[-500:]) < 0.2
+
+
+def test_the_loudspeaker_does_not_burst_when_the_noise_swells_from_rest(rng):
+    secondary = np.r_[np.zeros(10), 0.8, 0.3, -0.1]
+    for _ in range(10):
+        x = lfilter(*butter(4, 0.02), rng.standard_normal(2000))
+        d = lfilter(np.r_[0, 0, secondary], 1, x) + 1e-3 * rng.standard_normal(x.size)
+        assert (
+            np.abs(fa.FilteredXFilter(16, secondary).process(x, d).error).max()
+            < 2 * np.abs(d).max()
+        )
+
+
+def test_a_secondary_path_of_the_wrong_sign_is_named(rng):
+    controller = fa.FilteredXFilter(4, [-1.0])
+    with pytest.raises(fa.DivergenceError, match="sign and size of secondary_path"):
+        for x in rng.standard_normal(100_000):
+            controller.adapt(x - controller.predict(x))
+
+
+def test_a_rule_that_cannot_compile_is_named_with_the_cause():
+    class ForgetfulState(fa.RuleState):
+        def update(self, weights, regressor, error, energy):
+            return self.step_sise * error
+
+    class Forgetful(fa.Rule):
+        def start(self, n_weights, dtype, period):
+            return ForgetfulState()
+
+    with pytest.raises(fa.InputError, match=r"rule Forgetful: .*step_sise"):
+        fa.FIRFilter(4, Forgetful())

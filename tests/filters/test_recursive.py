@@ -76,3 +76,23 @@ def test_a_large_step_and_a_burst_leave_the_output_bounded(rule, na, rng):
     assert np.abs(out.estimate).max() <= 3 * np.abs(d).max()
     assert adaptive.stabilised > 0
     assert max(np.abs(np.roots([1, *row[:na]])).max() for row in out.weights) < 1
+
+
+def test_output_error_converges_around_an_operating_point(rng):
+    x = 100 + rng.standard_normal(20_000)
+    adaptive = fa.IIRFilter(1, 2)
+    adaptive.process(x, lfilter([0, 0.5], [1, -0.8], x) + 0.01 * rng.standard_normal(x.size))
+    assert_allclose(adaptive.weights, [-0.8, 0, 0.5], atol=5e-3)
+
+
+def test_output_error_stays_calm_on_a_constant_input(rng):
+    d = lfilter([0, 0.5], [1, -0.8], np.ones(40_000)) + 0.01 * rng.standard_normal(40_000)
+    assert np.abs(fa.IIRFilter(1, 2).process(np.ones(d.size), d).error[1000:]).max() < 0.2
+
+
+def test_an_exact_model_predicts_a_jump_to_a_new_set_point(rng):
+    u = np.r_[rng.standard_normal(2000), np.full(5, 40)]
+    y = lfilter([0, 0.5], [1, -0.8], u)
+    tracker = fa.ARXIdentifier(1, 1)
+    tracker.process(u[:2001], y[:2001])
+    assert tracker.predict(u[2001]) == pytest.approx(y[2001])

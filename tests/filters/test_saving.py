@@ -67,7 +67,7 @@ def test_short_foreign_and_missing_files_are_refused(saved):
         saved.write_bytes(content)
         with pytest.raises(fa.InputError, match="cut short"):
             fa.load(saved)
-    with pytest.raises(fa.InputError, match="does not exist"):
+    with pytest.raises(fa.InputError, match="cannot read"):
         fa.load(saved.with_name("other"))
 
 

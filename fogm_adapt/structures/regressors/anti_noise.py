@@ -11,11 +11,12 @@ import numpy as np
 
 from fogm_adapt.core.algebra import dot
 from fogm_adapt.core.loop import BURST, SampleLoop
-from fogm_adapt.core.port import ADAPT, LEARN, MISSING, PREDICT, STEP
+from fogm_adapt.core.port import ADAPT, LARGEST_SAMPLE, LEARN, MISSING, PREDICT, STEP
 from fogm_adapt.core.simd import padded_zeros
 from fogm_adapt.core.state import Array, State, counter
 
 ONSET = 8.0  # times the recent peak of x
+RUNAWAY = 1e12  # times the peak of x: the loop through the true path is unstable
 PEAK_MEMORY = 16_000
 ARRIVED = 0.5  # the share of the path's energy that marks its delay
 
@@ -48,6 +49,8 @@ class AntiNoiseLoop(State):
         self.x_peak = self.y_peak = 0.0
         self.wary, self.in_transit = counter(0), counter(0)
         energies = np.cumsum(np.square(path, dtype=float))
+        self.gain = float(np.sqrt(energies[-1]))
+        self.loudest = LARGEST_SAMPLE[path.itemsize] / 100
         self.delay = int(np.searchsorted(energies, ARRIVED * energies[-1]))
 
     def run(self, x: Array, d: Array, estimate: Array, error: Array, flags: int) -> int:
@@ -63,7 +66,16 @@ class AntiNoiseLoop(State):
                 self.in_transit = max(self.in_transit - 1, 0)
                 if self.inner.run(sample[0], sample[1], sample[2], sample[3], inner_flags) < 1:
                     sound = min(sound, n)
+                if abs(self.heard) > min(RUNAWAY * self.x_peak, self.loudest):
+                    self.start_again()
+                    sound = min(sound, n)
         return sound
+
+    def start_again(self) -> None:
+        self.inner.structure.restart()
+        self.inner.peak = self.x_peak = self.y_peak = 0
+        for i in range(self.outputs.samples.size):
+            self.outputs.samples[i] = 0
 
     def act(self, x: Any, learn: bool) -> Any:
         self.references.push(x)
@@ -72,7 +84,7 @@ class AntiNoiseLoop(State):
             # Until the onset has crossed the path, the weights would be fitted to a faint ŝ∗x and
             # played with a loud x. And what they learnt before it has not been tested.
             self.in_transit = self.delay
-            if learn and self.inner.grace == 0:
+            if learn and not (self.inner.trusts and self.inner.is_early()):
                 self.wary = 2 * (self.references.length + self.outputs.length) + 16
         self.x_peak = max(abs(x), self.x_peak * (1 - 1 / PEAK_MEMORY), 1e-200)
         self.inner.structure.learner.settle()
@@ -86,6 +98,7 @@ class AntiNoiseLoop(State):
             return 0.0
         if self.wary:
             self.wary -= 1
-            return min(max(y, -BURST * self.y_peak), BURST * self.y_peak)
+            bound = max(BURST * self.y_peak, self.inner.peak / self.gain)
+            return min(max(y, -bound), bound)
         self.y_peak = max(self.y_peak, abs(y))
         return y

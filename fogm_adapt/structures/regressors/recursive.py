@@ -38,16 +38,12 @@ class Past(State):
         for i in rolled(start, stop, stride):
             sample, self.values[i] = self.values[i], sample
 
-    def weighted(self, weights: Array, start: int, count: int) -> Any:
-        """Σ weights[i] · values[start + i], in scalars: a vector would stall on fresh entries."""
+    def weighted(self, weights: Array, start: int, stop: int) -> Any:
+        """Σ weights · values, in scalars: a vector would stall on fresh entries."""
         result = self.zero
-        for i in rolled(0, count, 1):
-            result += weights[i] * self.values[np.uint64(start + i)]
+        for i in rolled(start, stop, 1):
+            result += weights[i] * self.values[i]
         return result
-
-    def clear(self) -> None:
-        for i in range(self.end):
-            self.values[i] = 0
 
 
 class EquationError(Structure):
