@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fogm_adapt.core.algebra import combine_rows, dot, padded_matrix, subtract_outer
-from fogm_adapt.core.iteration import vectors
+from fogm_adapt.core.iteration import rolled, vectors
 from fogm_adapt.core.learner import Learner
 from fogm_adapt.core.simd import load, select, store
 from fogm_adapt.core.state import Array, State, counter
@@ -59,8 +59,8 @@ class Decorrelated(State):
 
     def absorb(self, regressor: Array, rate: Any) -> bool:
         """R ← (R + odds φφᵀ) / (1 + odds), by Potter's update of W. It leaves v in `white`."""
-        white, root = self.white, LARGEST_ROOT
-        while root == LARGEST_ROOT:  # rounding would take a whole leap for a loss of rank
+        white = self.white
+        for _ in rolled(0, 60, 1):  # in stages: rounding would take a whole leap for a loss of rank
             combine_rows(self.transposed, regressor, white)
             energy = dot(white, white, 0)
             if not 0 < energy < np.inf:
@@ -72,6 +72,8 @@ class Decorrelated(State):
             share = (root - 1) / (root * energy)
             subtract_outer(self.factor, white, self.work, share, growth)
             subtract_outer(self.transposed, self.work, white, share, growth)
+            if root < LARGEST_ROOT:
+                break
         for i in vectors(white):
             store(white, i, load(white, i) * (growth / root))
         return True
