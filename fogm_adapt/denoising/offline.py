@@ -15,11 +15,19 @@ from fogm_adapt.denoising.alignment import (
 from fogm_adapt.denoising.blend import blend, level_db
 from fogm_adapt.denoising.levels import Unit, offset
 from fogm_adapt.denoising.result import Findings
+from fogm_adapt.denoising.rumble import (
+    ShadowedFilter,
+    frame_length,
+    frame_powers,
+    is_loud,
+    low_bins,
+    low_gains,
+    prefiltered,
+)
 from fogm_adapt.denoising.settings import Settings
 from fogm_adapt.denoising.tape import Track
 from fogm_adapt.denoising.warp import read_aligned
 from fogm_adapt.structures.frequency_domain.filter import MAX_WEIGHTS
-from fogm_adapt.structures.frequency_domain.sweeping import SweepingFilter
 
 SEARCHED_DELAY_S = 30
 NEAR_SHARE = 1 / 3  # of that, is searched first and more finely
@@ -43,10 +51,15 @@ class Trial:
     """A filter after a forward and a backward pass over the present stretch."""
 
     plan: Plan
-    filter: SweepingFilter
+    filter: ShadowedFilter
     x: np.ndarray
     backward: np.ndarray
     score_db: float
+
+
+def _both_ways(signal: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Pre-filtered forwards and backwards, which shifts no phase."""
+    return prefiltered(prefiltered(signal, gains)[::-1], gains)[::-1]
 
 
 class OfflineCanceller:
@@ -59,11 +72,12 @@ class OfflineCanceller:
         given = Alignment(settings.delay or 0, (settings.drift_ppm or 0) * 1e-6)
         lead = min(self._block, self._usual // 8)
         self._first_plan = self._plan = Plan((given,) * len(references), lead, self._usual)
-        self._filter: SweepingFilter | None = None
+        self._filter: ShadowedFilter | None = None
         self._unit, self._x_units = Unit(), [Unit() for _ in references]
         self._findings = Findings()
         self._drifts: list[list[float]] = []
         self._start, self._d = 0, np.zeros(0, "f4")
+        self._frame, self._gains = frame_length(sample_rate), np.ones(1)
 
     def earliest(self, start: int) -> int:
         """The first sample of the references that a stretch from `start` may need."""
@@ -71,28 +85,51 @@ class OfflineCanceller:
         return start - round(delay) - self._reach - 16 * self._plan.n_taps - 256 * self._block
 
     def estimate(self, d: np.ndarray, start: int) -> np.ndarray:
-        self._start, self._d = start, self._unit.divide(d - offset(d))
-        if not self._d.any():
+        plain = self._unit.divide(d - offset(d))
+        if not plain.any():
             return np.zeros_like(d)
+        self._start, self._d, self._gains = start, plain, np.ones(1)
+        self._turn_down_rumble()
         trial = None if self._filter is not None and self._follow() else self._acquire()
         if trial is not None:
             self._adopt(trial)
-            forward, backward = trial.filter.sweep_after(trial.x, self._d), trial.backward
-        elif self._filter is not None:
-            x = self._aligned(self._plan)
-            forward = self._filter.sweep_after(x, self._d)
+        if self._filter is None:
+            return np.zeros_like(d)
+        x, heard = self._aligned(self._plan) if trial is None else trial.x, self._d
+        if rumbles := self._gains.min() < 1:
+            x = np.hstack([prefiltered(x, self._gains), x])
+        forward = self._filter.sweep_after(x, self._d)
+        if trial is None or rumbles:
             backward = self._filter.copy().sweep_back(x, self._d)
         else:
-            return np.zeros_like(d)
-        assert self._filter is not None
+            backward = trial.backward
+        if rumbles:  # it would outvote every band of the blend too
+            mean = (forward + backward) / 2
+            heard = mean + _both_ways(plain - mean, np.sqrt(self._gains))
         self._drifts.append([alignment.drift for alignment in self._plan.alignments])
-        return self._unit.multiply(blend(self._d, forward, backward, self._block))
+        return self._unit.multiply(blend(heard, forward, backward, self._block))
 
     def findings(self) -> Findings:
         if self._filter is None:
             return self._findings
         drifts = tuple((1e6 * np.median(self._drifts, axis=0)).tolist())
         return replace(self._findings, drifts_ppm=drifts, path=self._path())
+
+    def _turn_down_rumble(self) -> None:
+        """Set the pre-filter by what a trial without one leaves of a loud low band."""
+        power = frame_powers(self._d, self._frame, self._frame).sum(axis=0)
+        if not is_loud(power):
+            return
+        if self._filter is None:
+            scout = self._try(self._search(self._reach) or self._plan)
+        else:
+            scout = self._try(self._plan, self._filter.copy())
+        left = frame_powers(self._d - scout.backward, self._frame, self._frame).sum(axis=0)
+        # Hum that is in the reference must stay loud, or removing it would never prove to help.
+        low = slice(low_bins(power))
+        power[low] = np.minimum(power[low], left[low])
+        self._gains = low_gains(power)
+        self._d = prefiltered(self._d, self._gains)
 
     def _path(self) -> np.ndarray:
         assert self._filter is not None
@@ -205,10 +242,11 @@ class OfflineCanceller:
             x[:, index] = unit.divide(signal)
         return x
 
-    def _try(self, plan: Plan, used: SweepingFilter | None = None) -> Trial:
+    def _try(self, plan: Plan, used: ShadowedFilter | None = None) -> Trial:
         d, x = self._d, self._aligned(plan)
-        f = used or SweepingFilter(plan.n_taps, self._block, self._settings.rule, x.shape[1])
-        backward = f.sweep_back(x, d) if f.sweep_after(x, d).any() else np.zeros_like(d)
+        f = used or ShadowedFilter(plan.n_taps, self._block, self._settings.rule, x.shape[1])
+        taught = prefiltered(x, self._gains)
+        backward = f.sweep_back(taught, d) if f.sweep_after(taught, d).any() else np.zeros_like(d)
         # The second pass has seen the data, so each weight flatters it a little.
         flattery = FLATTERY_DB * x.shape[1] * plan.n_taps / len(d)
         return Trial(plan, f, x, backward, -level_db(d, backward, self._block) - flattery)

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 import numpy as np
 
 from fogm_adapt.errors import InputError
 from fogm_adapt.storage import PathLike, atomic_path
+
+if TYPE_CHECKING:
+    from fogm_adapt.files.tables.table import Table
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".dat": " ", ".txt": " "}
 TABLE_SUFFIXES = {*DELIMITERS, ".npy", ".mat"}
@@ -31,7 +34,7 @@ def read_signals(path: PathLike, sample_rate: float | None, decimal: str | None)
     from fogm_adapt.files.tables import read_table  # pandas is slow to load
 
     table = read_table(path, decimal)
-    numeric = table.numeric_columns()
+    numeric = [number for number in table.numeric_columns() if not _is_row_index(table, number)]
     clock = table.time_column(besides=numeric if len(table.names) == 1 else ())
     columns = [number for number in numeric if number != clock]
     if not columns:
@@ -53,6 +56,15 @@ def read_signals(path: PathLike, sample_rate: float | None, decimal: str | None)
         unit = SECONDS.get(words[-1].lower(), 1) if words else 1
         sample_rate = float(f"{1 / (steps.mean() * unit):.9g}")
     return Signals(table.columns(columns), sample_rate, [table.names[n - 1] for n in named], times)
+
+
+def _is_row_index(table: "Table", number: int) -> bool:
+    """Whether a column holds the row numbers that pandas writes: nameless, whole and all unlike."""
+    name = table.names[number - 1]
+    if not (table.has_header and re.fullmatch(r"column 1|index|Unnamed: 0(\.\d+)?", name)):
+        return False
+    values = table.column(number)
+    return bool((values % 1 == 0).all()) and np.unique(values).size == values.size
 
 
 class TableWriter:
