@@ -6,7 +6,17 @@ import numpy as np
 
 from fogm_adapt.core.cache import inlined
 from fogm_adapt.core.iteration import rolled, vectors
-from fogm_adapt.core.simd import lanes, load, padded_zeros, select, splat, store, total, totals
+from fogm_adapt.core.simd import (
+    lanes,
+    load,
+    load_like,
+    padded_zeros,
+    select,
+    store,
+    total,
+    totals,
+    zero_register,
+)
 from fogm_adapt.core.state import Array, State, counter
 
 
@@ -37,8 +47,9 @@ class Learner(State):
         The estimate from `line` is  w_old·v + factor · (direction·v), so that its sums need
         not wait for the factor: two samples are in flight at once.
         """
-        factor, width, zero = self.factor, lanes(line), splat(line, 0)
-        last, nothing = self.weights.size - width, (zero, zero, zero, zero)
+        factor, zero = self.factor, zero_register(line)
+        width = lanes(zero)
+        last, nothing = (self.size - 1) & -width, (zero, zero, zero, zero)
         sums = self.visit(line, raw, start, last, self.mask, factor, nothing)
         paired = 0
         if last > 3 * width:  # two sets of sums hide the adder's latency
@@ -58,15 +69,12 @@ class Learner(State):
         self, line: Array, raw: Any, start: int, i: int, mask: Any, factor: Any, sums: Any
     ) -> Any:
         stale, overlap, energy, output = sums
-        regressor, old, pending = (
-            load(line, start + i),
-            load(self.weights, i),
-            load(self.direction, i),
-        )
+        regressor = load_like(line, start + i, stale)
+        old, pending = load_like(self.weights, i, stale), load_like(self.direction, i, stale)
         new = old + factor * pending
         direction = _scaled(regressor.conjugate(), self.rule.gains, mask, i)
         if raw is not None:
-            output += new * load(raw, start + i)
+            output += new * load_like(raw, start + i, stale)
         store(self.weights, i, new)
         store(self.direction, i, direction)
         return (
@@ -125,7 +133,7 @@ class Learner(State):
 def _scaled(vector: Any, gains: Any, mask: Any, i: int) -> Any:
     """Gains end in zeros, so only a rule without them needs the mask. None costs nothing."""
     if gains is not None:
-        return vector * load(gains, i).real
+        return vector * load_like(gains, i, vector).real
     if mask is not None:
-        return vector * load(mask, i).real
+        return vector * load_like(mask, i, vector).real
     return vector

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.core.typing.templates import AttributeTemplate, bound_function
 from numba.extending import (
     infer_getattr,
@@ -30,6 +31,7 @@ from numpy.typing import DTypeLike, NDArray
 from fogm_adapt.core.cache import inlined
 
 VECTOR_BYTES = 64
+REGISTER_BYTES = 64 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 32
 FLAGS = ("contract", "nsz")
 
 
@@ -51,10 +53,8 @@ def padded_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     return np.zeros(length + -length % (VECTOR_BYTES // np.dtype(dtype).itemsize), dtype)
 
 
-def vector_of(dtype: Any) -> Any:
-    return (
-        Vector(dtype, 8 * VECTOR_BYTES // dtype.bitwidth) if dtype in types.real_domain else dtype
-    )
+def vector_of(dtype: Any, n_bytes: int = VECTOR_BYTES) -> Any:
+    return Vector(dtype, 8 * n_bytes // dtype.bitwidth) if dtype in types.real_domain else dtype
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Any) -> Any:
@@ -74,68 +74,63 @@ def shuffle(builder: Any, vector: Any, picks: Any, second: Any = None) -> Any:
     return builder.shuffle_vector(vector, vector if second is None else second, mask)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+def _in_memory(array: Any, like: Any) -> Any:
+    """The vector of the array's elements with as many lanes as `like`, if that is a vector."""
+    return Vector(array.dtype, like.count) if isinstance(like, Vector) else vector_of(array.dtype)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
     element = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-    return builder.bitcast(element, context.get_value_type(vector_of(kind.dtype)).as_pointer())
+    return builder.bitcast(element, context.get_value_type(vector).as_pointer())
+
+
+def _loading(array: Any, wanted: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        stored = _in_memory(array, wanted)
+        vector = builder.load(_address(context, builder, array, *args[:2], stored), align=4)
+        return context.cast(builder, vector, stored, wanted)
+
+    return generate
 
 
 @intrinsic
-def lanes(typing: Any, array: Any) -> Any:
-    """How many of the array's elements make a vector."""
-    count = getattr(vector_of(array.dtype), "count", 1)
-    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+def lanes(typing: Any, source: Any) -> Any:
+    """How many lanes a vector has, or how many of an array's elements make one."""
+    count = getattr(
+        vector_of(source.dtype) if isinstance(source, types.Array) else source, "count", 1
+    )
+    return types.intp(source), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The vector that starts at a flat index of a contiguous array. Bounds are not checked."""
+    return vector_of(array.dtype)(array, types.intp), _loading(array, vector_of(array.dtype))
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=4)
 
-    return vector_of(array.dtype)(array, types.intp), generate
+@intrinsic
+def load_like(typing: Any, array: Any, index: Any, like: Any) -> Any:
+    """`load`, with the lanes and the precision of the vector `like`."""
+    return like(array, types.intp, like), _loading(array, like)
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a vector, or a scalar in every lane, from a flat index on."""
+    """Write a vector in the array's precision, or a scalar in every lane, from a flat index on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vector = _spread(context, builder, args[2], value, vector_of(array.dtype))
-        builder.store(vector, _address(context, builder, array, *args[:2]), align=4)
+        stored = _in_memory(array, value)
+        vector = _spread(context, builder, args[2], value, stored)
+        builder.store(vector, _address(context, builder, array, *args[:2], stored), align=4)
 
     return types.none(array, types.intp, value), generate
 
 
-def _wide_access(context: Any, builder: Any, array: Any, args: Any) -> tuple[Any, Any]:
-    """A pointer to as many elements as a double-precision vector has, and their type."""
-    is_real = array.dtype in types.real_domain
-    stored = Vector(array.dtype, vector_of(types.float64).count) if is_real else array.dtype
-    pointer = _address(context, builder, array, *args[:2])
-    return builder.bitcast(pointer, context.get_value_type(stored).as_pointer()), stored
-
-
 @intrinsic
-def load_wide(typing: Any, array: Any, index: Any) -> Any:
-    """`load`, as if the array were in double precision."""
-    wide = vector_of(types.float64 if array.dtype in types.real_domain else types.complex128)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, stored = _wide_access(context, builder, array, args)
-        return context.cast(builder, builder.load(pointer, align=4), stored, wide)
-
-    return wide(array, types.intp), generate
-
-
-@intrinsic
-def store_wide(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """`store` for what `load_wide` gives."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer, stored = _wide_access(context, builder, array, args)
-        builder.store(context.cast(builder, args[2], value, stored), pointer, align=4)
-
-    return types.none(array, types.intp, value), generate
+def zero_register(typing: Any, array: Any) -> Any:
+    """Zeros in a vector no wider than this processor's, for a loop that needs many at once."""
+    kind = vector_of(array.dtype, REGISTER_BYTES)
+    return kind(array), lambda context, *_: context.get_constant_null(kind)
 
 
 @lower_cast(Vector, Vector)

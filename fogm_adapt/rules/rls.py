@@ -9,12 +9,11 @@ from fogm_adapt.core.algebra import combine_rows, padded_matrix, subtract_outer
 from fogm_adapt.core.iteration import vectors
 from fogm_adapt.core.simd import (
     load,
-    load_wide,
+    load_like,
     padded_zeros,
     splat,
     squared,
     store,
-    store_wide,
     total,
 )
 from fogm_adapt.core.state import Array, counter
@@ -83,7 +82,7 @@ class RLSState(RuleState):
         combine_rows(self.inverse, regressor, gain)
         sums, rate = splat(gain, 0), self.level.long_run.rate * self.level.per_sample
         for i in vectors(gain):
-            x, power = load_wide(regressor, i), load(self.powers, i)
+            x, power = load_like(regressor, i, sums), load(self.powers, i)
             store(self.powers, i, power + rate * (squared(x) - power))
             sums += load(gain, i) * x
         self.level.note(energy, error)
@@ -95,7 +94,7 @@ class RLSState(RuleState):
         scale = 1 / (forgetting + uncertainty)
         self.step, correction = scale * uncertainty, scale * error
         for i in vectors(gain):
-            store_wide(weights, i, load_wide(weights, i) + correction * load(gain, i))
+            store(weights, i, load_like(weights, i, sums) + correction * load(gain, i))
         subtract_outer(self.inverse, gain, gain, scale, 1 / forgetting)
         return 0
 
