@@ -87,7 +87,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, vect
 def _loading(array: Any, wanted: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = _in_memory(array, wanted)
-        vector = builder.load(_address(context, builder, array, *args[:2], stored), align=4)
+        vector = builder.load(_address(context, builder, array, args[0], args[1], stored), align=4)
         return context.cast(builder, vector, stored, wanted)
 
     return generate
@@ -121,7 +121,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         stored = _in_memory(array, value)
         vector = _spread(context, builder, args[2], value, stored)
-        builder.store(vector, _address(context, builder, array, *args[:2], stored), align=4)
+        builder.store(vector, _address(context, builder, array, args[0], args[1], stored), align=4)
 
     return types.none(array, types.intp, value), generate
 
