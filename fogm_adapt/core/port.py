@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from fogm_adapt.core.cache import LEAN, entry_point, function_address
+from fogm_adapt.core.cache import LEAN, entry_point, function_address, inlined
 from fogm_adapt.core.state import Array, Packed, State, counter
 from fogm_adapt.core.state_type import array_at
 
@@ -25,6 +25,8 @@ ADAPT = 2  # take d in, and write the error; without PREDICT, `d` holds the erro
 LEARN = 4  # the weights may change
 MISSING = 8  # d is unknown, and given as zero
 STEP = PREDICT | ADAPT
+# Why `process` did nothing.
+INVALID, OVERLAPPING = -1, -2
 
 # Beyond these sizes, sums of squares could overflow.
 LARGEST_SAMPLE = {4: 1e12, 8: 1e100}
@@ -90,9 +92,12 @@ class Port(State):
         return self.estimate[0] if self.awaits_error else self.error[0]
 
     def process(self, x: Array, d: Array, estimate: Array, error: Array) -> int:
-        """Run arrays. Return -1 for a refusal, or how many samples came before any divergence."""
+        """Run arrays. Return a refusal, or how many samples came before any divergence."""
+        for output in (estimate, error):
+            if _overlap(output, x) or _overlap(output, d) or _overlap(estimate, error):
+                return OVERLAPPING
         if not self.skips and not (self.all_valid(x) and self.all_valid(d)):
-            return -1
+            return INVALID
         done, sound = 0, d.size
         while done < d.size:
             stop = self.next_invalid(x, d, done) if self.skips else d.size
@@ -200,6 +205,12 @@ def _sample(port: Port, d: Any, flags: int) -> Any:
 
 def _process(port: Port, x: Array, d: Array, estimate: Array, error: Array) -> int:
     return port.process(x, d, estimate, error)
+
+
+@inlined
+def _overlap(a: Array, b: Array) -> bool:
+    a_start, b_start = np.intp(a.ctypes.data), np.intp(b.ctypes.data)
+    return bool(a_start < b_start + b.size * b.itemsize and b_start < a_start + a.size * a.itemsize)
 
 
 def _put(channels: Array, x: Any) -> bool:

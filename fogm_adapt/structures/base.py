@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fogm_adapt.core.builtin import as_builtin
 from fogm_adapt.core.cache import is_ours
-from fogm_adapt.core.port import ADAPT, PREDICT, STEP, Engine, Kernel, Port
+from fogm_adapt.core.port import ADAPT, INVALID, OVERLAPPING, PREDICT, STEP, Engine, Kernel, Port
 from fogm_adapt.core.state import Array, Packed, State
 from fogm_adapt.errors import DivergenceError, InputError, whole_number
 from fogm_adapt.rules.base import Rule
@@ -150,22 +150,23 @@ class AdaptiveFilter(ABC):
             result = FilterOutput(np.empty(d.size, d.dtype), np.empty(d.size, d.dtype))
         else:
             result = FilterOutput(*checks.checked_outputs(out, d))
-            x, d = (
-                checks.apart(x, result.error, result.estimate),
-                checks.apart(d, result.error, result.estimate),
-            )
         with self._lock:
             buffer = self._engine.packed.buffer
             before = buffer.copy() if self.rule.can_diverge or history else None
             if history:
-                sound = self._process_with_history(x, d, result, history)
+                sound = self._process_with_history(x.copy(), d.copy(), result, history)
             else:
                 sound = self._engine.process(self._address, x, d, result.estimate, result.error)
+                if sound == OVERLAPPING:  # in place, which only copies of the inputs survive
+                    outputs = result.estimate, result.error
+                    sound = self._engine.process(self._address, x.copy(), d.copy(), *outputs)
             if sound == d.size:
                 return result
-            if sound < 0:
+            if sound == OVERLAPPING:
+                failure: Exception = InputError("the two halves of out must not share memory")
+            elif sound == INVALID:
                 rows = x if self.n_inputs == 1 else x.reshape(-1, self.n_inputs)
-                failure: Exception = checks.invalid_sample(self._port.largest, x=rows, d=d)
+                failure = checks.invalid_sample(self._port.largest, x=rows, d=d)
             else:
                 failure = self._divergence(f"at sample {sound}")
             if before is not None:

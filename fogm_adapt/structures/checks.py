@@ -66,25 +66,18 @@ def as_sample(name: str, value: ArrayLike, channels: int, dtype: np.dtype[Any]) 
 
 def checked_outputs(out: Any, d: Array) -> tuple[Array, Array]:
     """The caller's buffers as (error, estimate), with a new array for one that is not given."""
-    given = out if isinstance(out, tuple | list) else (out,)
+    given = out if isinstance(out, (tuple, list)) else (out,)
     if not 1 <= len(given) <= 2:
         raise InputError("out must be an array for the error, or a pair (error, estimate)")
     for buffer in given:
         if not (
             isinstance(buffer, np.ndarray)
-            and (buffer.shape, buffer.dtype) == (d.shape, d.dtype)
+            and buffer.shape == d.shape
+            and buffer.dtype == d.dtype
             and buffer.flags.carray
         ):
             raise InputError(f"out must be writable, contiguous, {d.dtype} and of shape {d.shape}")
-    if len(given) == 2 and np.may_share_memory(*given):
-        raise InputError("the two halves of out must not share memory")
     return given[0], given[1] if len(given) == 2 else np.empty_like(d)
-
-
-def apart(signal: Array, error: Array, estimate: Array) -> Array:
-    """The signal, or a copy if writing the outputs would change it."""
-    overlaps = np.may_share_memory(signal, error) or np.may_share_memory(signal, estimate)
-    return signal.copy() if overlaps else signal
 
 
 def invalid_sample(largest: float, **signals: Array) -> InputError:

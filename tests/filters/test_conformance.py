@@ -237,5 +237,7 @@ def test_out_buffers_are_filled_even_in_place(default):
     assert_array_equal([error, estimate], [expected.error, expected.estimate])
     default().process(x, d, out=(d, x))
     assert_array_equal([d, x], [expected.error, expected.estimate])
+    with pytest.raises(fa.InputError, match="two halves"):
+        default().process(x, d, out=(error, error))
     with pytest.raises(fa.InputError, match="out must be"):
         default().process(x, d, out=np.empty(3))
