@@ -46,16 +46,22 @@ def track(data: Dataset, orders: Orders, rule: Rule) -> Pass:
     spans = data.spans(0)
     split = int(np.searchsorted(np.cumsum(data.known), 2 * data.known.sum() // 3))
     stride, error = -(-len(data) // _HISTORY_ROWS), np.full(len(data), np.nan)
-    early, rows, thetas = estimate(), [], []
+    early, rows = estimate(), []
+    thetas: list[Array] = []
+
+    def run(piece: slice, every: int) -> None:
+        out = identifier.process(data.u[:, piece].T, data.y[piece], history=every)
+        error[piece] = out.error
+        thetas.append(np.asarray(out.weights)[:, order])
+
     for start, stop in spans[:, :2]:
         identifier.restart_signals()
         cuts = sorted({*range(start, stop, _CHUNK), min(max(split, start), stop), stop})
         for part in itertools.starmap(slice, itertools.pairwise(cuts)):
-            out = identifier.process(data.u[:, part].T, data.y[part], history=True)
-            error[part] = out.error
-            kept = slice(-part.start % stride, None, stride)
-            rows.append(np.arange(part.start, part.stop)[kept])
-            thetas.append(np.asarray(out.weights)[kept][:, order])
+            kept = part.start + -part.start % stride  # the first row whose weights are kept
+            run(slice(part.start, min(kept + 1, part.stop)), every=kept + 1 - part.start)
+            run(slice(kept + 1, part.stop), every=stride)
+            rows.append(np.arange(kept, part.stop, stride))
             if part.stop <= split:
                 early = estimate()
     error[~data.mask(data.spans(0, orders.reach))] = np.nan
