@@ -28,12 +28,8 @@ def dot(padded: Any, other: Any, start: int) -> Any:
 def slide(line: Any, length: int, distance: int) -> None:
     """Move the first `length` elements up by `distance`. The line has a vector to spare above."""
     width = lanes(line)
-    if distance >= width:
-        for i in range((length - 1) // width * width, -1, -width):
-            store(line, i + distance, load(line, i))
-    else:
-        for i in range(length - 1, -1, -1):
-            line[i + distance] = line[i]
+    for i in range((length - 1) // width * width, -1, -width):
+        store(line, i + distance, load(line, i))
 
 
 @inlined

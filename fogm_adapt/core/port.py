@@ -93,8 +93,10 @@ class Port(State):
 
     def process(self, x: Array, d: Array, estimate: Array, error: Array) -> int:
         """Run arrays. Return a refusal, or how many samples came before any divergence."""
+        if _overlap(estimate, error):
+            return OVERLAPPING
         for output in (estimate, error):
-            if _overlap(output, x) or _overlap(output, d) or _overlap(estimate, error):
+            if _overlap(output, x) or _overlap(output, d):
                 return OVERLAPPING
         if not self.skips and not (self.all_valid(x) and self.all_valid(d)):
             return INVALID

@@ -154,7 +154,8 @@ class AdaptiveFilter(ABC):
             buffer = self._engine.packed.buffer
             before = buffer.copy() if self.rule.can_diverge or history else None
             if history:
-                sound = self._process_with_history(x.copy(), d.copy(), result, history)
+                inputs = (x, d) if out is None else (x.copy(), d.copy())  # `out` may be one of them
+                sound = self._process_with_history(*inputs, result, history)
             else:
                 sound = self._engine.process(self._address, x, d, result.estimate, result.error)
                 if sound == OVERLAPPING:  # in place, which only copies of the inputs survive
